@@ -1,0 +1,1 @@
+"""The science of SturdyMT: segmentation, architectures, objectives, noise and search."""

@@ -1,0 +1,1 @@
+"""Noise kinds, and applying them at a rate."""

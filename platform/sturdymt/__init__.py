@@ -1,0 +1,1 @@
+"""The SturdyMT platform: data, training, sweeps, tracking and reports."""

@@ -1,0 +1,1 @@
+"""Settings: composed by Hydra, then converted once to typed objects."""

@@ -1,0 +1,1 @@
+"""Plan a graph of models, then let Ray Tune run it."""
