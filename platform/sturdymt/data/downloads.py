@@ -1,0 +1,103 @@
+"""Public data sets, from their publishers or from a local mirror.
+
+The cache is laid out like a mirror, so a copy of it serves a machine that has no network.
+"""
+
+import os
+from pathlib import Path
+
+from sturdymt_models.errors import UserError, unknown
+
+LANGUAGES = ("en", "de", "fr", "cs")
+MULTI30K_SPLITS = {"train": "train", "dev": "val", "test": "test_2016_flickr"}
+TIMEOUT_SECONDS = 30.0
+
+# Pinned to commits, so that the checksums stay true.
+GITHUB = "https://raw.githubusercontent.com"
+ADDRESSES = {
+    "natural-noise": f"{GITHUB}/ybisk/charNMT-noise/590cd5430e30452114393bd1f9499bbc60d03805/noise",
+    "multi30k": f"{GITHUB}/multi30k/dataset/a3d2e0d26b56f3846f66a952536ffed4e401d05a/data/task1/raw",
+}
+# Of the bytes as published: the error lists are plain text, Multi30k is gzipped.
+SHA256 = {
+    "natural-noise/en.natural": "5680fcaefb6ee002c4dcf6a2f5445ebb2eb41138a758d4cbbe7480c6496e3cb3",
+    "natural-noise/de.natural": "eab42d70009e39f15c2ca0ac2e0eb9c6b2b38095c701f144d5cb109cca76fff7",
+    "natural-noise/fr.natural": "bc2553cd7c3f4a85b5ecc05bbe0144512d13ec653dfa78827e1fa642a34c48a2",
+    "natural-noise/cs.natural": "8a83db2e13ec2abb021b762caf9b66101b7411a80e94ab8e2e4ab2337ea265db",
+    "multi30k/train.en.gz": "d79cfa999dd4c51d2cb42499b6796d5a882c3a8a961923c25a898c90f8bbd56f",
+    "multi30k/train.de.gz": "726e39b2fa9eb9ffb6dc763fb35a179f80fae06ffc5d28b6ace5faa883de28a6",
+    "multi30k/train.fr.gz": "622e75069e9f4c577425c4f277116ce66e63a2401c0a2312d90073cb12379a3c",
+    "multi30k/train.cs.gz": "a65adb8b32e3bc664f21ecba7a6e7f6950fd1f405e135f7c312faabdb6255077",
+    "multi30k/val.en.gz": "14f7d25ddd868909a9213e361768460edcacdd6ab9d1e77b92560dc10c10dc28",
+    "multi30k/val.de.gz": "f0cba2f995189cf5770f29a8a9a537a3ad3f51657ad873405082ff6863a5e75a",
+    "multi30k/val.fr.gz": "ca3106f1a72390591d25f6c45cb4cd39dec4cd3f123e099748a3ce5256c160e9",
+    "multi30k/val.cs.gz": "b63226e05c4bd5dd6a42897d74b86a1b9d2c31498252c572b1ea7f7996927fcc",
+    "multi30k/test_2016_flickr.en.gz": "611d361c6334bc7246101d48097c13cf5c4413c5befc793cc629934359d532d9",
+    "multi30k/test_2016_flickr.de.gz": "9204244e408ccb38d2a55cfcd344df15005fc42a07a6e55ca6c52b6ababb8cc8",
+    "multi30k/test_2016_flickr.fr.gz": "6d326e188d259fb1d04ac19eae3af956559b3a0b93d7635e56c90987c40c8b90",
+    "multi30k/test_2016_flickr.cs.gz": "200a4a74cc9560f051924abb9803be008d1908d77f747e9141aeb86dfd2797f1",
+}
+
+
+def error_list(lang: str) -> Path:
+    """Belinkov and Bisk's list of real spelling errors, plain or gzipped: `word variant variant ...` on each line."""
+    if lang not in LANGUAGES:
+        raise UserError(
+            f"There is no built-in error list for {lang!r}, only for {', '.join(LANGUAGES)}. "
+            "Bring your own with --lexicon or data.lexicon."
+        )
+    return _locate(f"natural-noise/{lang}.natural")
+
+
+def multi30k(split: str, lang: str) -> Path:
+    """One language of Multi30k's `train`, `dev` (val) or `test` (test_2016_flickr) captions, plain or gzipped."""
+    if split not in MULTI30K_SPLITS:
+        raise unknown("Multi30k split", split, MULTI30K_SPLITS)
+    if lang not in LANGUAGES:
+        raise UserError(f"Multi30k has no text in {lang!r}. Choose from: {', '.join(LANGUAGES)}.")
+    return _locate(f"multi30k/{MULTI30K_SPLITS[split]}.{lang}.gz")
+
+
+def _locate(name: str) -> Path:
+    if mirror := os.environ.get("STURDY_DATA_MIRROR"):
+        return _from_mirror(Path(mirror).expanduser().resolve(), name)
+    return _download(name)
+
+
+def _from_mirror(mirror: Path, name: str) -> Path:
+    """No checksum here: users may edit their mirror. The plain file wins, since it is the one that they can edit."""
+    plain = name.removesuffix(".gz")
+    try:
+        for path in (mirror / plain, mirror / f"{plain}.gz"):
+            if path.is_file():
+                return path
+    except OSError as error:
+        raise UserError(f"Cannot read {mirror / plain}: {error.strerror}. Check STURDY_DATA_MIRROR.") from error
+    cause = f"{mirror} has no {plain} or {plain}.gz" if mirror.is_dir() else f"{mirror} is not a folder"
+    raise UserError(f"{cause}. Put {plain} under STURDY_DATA_MIRROR, or unset that variable to download it.")
+
+
+def _download(name: str) -> Path:
+    import pooch
+    import requests
+
+    folder, file = name.split("/")
+    url = f"{ADDRESSES[folder]}/{file}"
+    cache = Path(os.environ.get("STURDY_CACHE") or pooch.os_cache("sturdymt")).expanduser()
+    advice = f"Try again, or set STURDY_DATA_MIRROR to a folder that holds {name}."
+    downloader = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS, chunk_size=1 << 16)
+    try:
+        # pooch downloads to a temporary file and renames it only once the checksum matches.
+        return Path(pooch.retrieve(url, f"sha256:{SHA256[name]}", file, cache / folder, downloader=downloader))
+    except requests.HTTPError as error:
+        status = error.response.status_code if error.response is not None else "error"
+        raise UserError(f"Could not download {url}: HTTP {status}.\n{advice}") from error
+    except requests.RequestException as error:
+        raise UserError(f"Could not download {url}: the connection failed or timed out.\n{advice}") from error
+    except ValueError as error:
+        raise UserError(f"The download of {url} has the wrong checksum, and was deleted.\n{advice}") from error
+    except OSError as error:
+        raise UserError(
+            f"Cannot keep {name} in {cache}: {error.strerror or 'permission denied'}.\n"
+            "Set STURDY_CACHE to a folder that you can write to, or STURDY_DATA_MIRROR to one that holds the file."
+        ) from error
