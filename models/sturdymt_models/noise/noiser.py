@@ -1,6 +1,6 @@
 """Which words change: a share of a corpus's words, or one word in a share of its sentences."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -12,6 +12,7 @@ from sturdymt_models.noise.draws import RANKS, Draws, LineNumbers, line_draws, r
 from sturdymt_models.noise.editor import Editor, NoisyLine
 from sturdymt_models.noise.kinds import NoiseKind
 from sturdymt_models.noise.tokens import Tokens, count_words
+from sturdymt_models.text import chunks
 
 __all__ = ["Noiser", "NoisyLine", "WordNoiser", "check_share", "count_words", "sentence_noiser", "word_noiser"]
 
@@ -59,7 +60,7 @@ class WordNoiser(_RuleNoiser):
         # A histogram of ranks has a fixed size, and places the threshold to within one word in a million.
         histogram = np.zeros(RANKS, np.int64)
         self.lines = self.words = 0
-        for batch in _batches(lines):
+        for batch in chunks(lines, characters=_BATCH_CHARACTERS):
             tokens, _, draws = self._draw(batch, np.arange(self.lines, self.lines + len(batch)), epoch=0)
             np.add.at(histogram, rank(draws[self.editor.changeable(tokens)]), 1)
             self.lines += len(batch)
@@ -112,17 +113,3 @@ def sentence_noiser(kind: NoiseKind, share: float, seed: int) -> Noiser:
 def check_share(what: str, value: float) -> None:
     if not 0 <= value <= 1:
         raise UserError(f"The {what} must be from 0 to 1, not {value:g}. For 10%, give 0.1.")
-
-
-def _batches(lines: Iterable[str]) -> Iterator[list[str]]:
-    """Batches by size, not by count, so that long lines take no more memory."""
-    batch: list[str] = []
-    size = 0
-    for line in lines:
-        batch.append(line)
-        size += len(line) + 1
-        if size >= _BATCH_CHARACTERS:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch

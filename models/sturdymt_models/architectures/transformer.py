@@ -1,0 +1,150 @@
+"""The Transformer of Vaswani et al. (2017), with one embedding table for source, target and output."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from sturdymt_models.architectures.attention import History, Memory, attend_within
+from sturdymt_models.architectures.config import TransformerConfig
+from sturdymt_models.architectures.dropout import Dropout
+from sturdymt_models.architectures.output import Output
+from sturdymt_models.architectures.packing import Packed
+from sturdymt_models.ragged import Ragged, join
+from sturdymt_models.segmentation.symbols import EOS
+
+Mix = Callable[[Tensor], Tensor]
+
+
+@cache
+def sinusoids(length: int, dim: int, device: torch.device, dtype: torch.dtype) -> Tensor:
+    """[length, dim]: sines in the first half, cosines in the second."""
+    with torch.inference_mode(False):
+        angles = torch.arange(length)[:, None] * 10000 ** (-torch.arange(0, dim, 2) / dim)
+        return torch.cat([angles.sin(), angles.cos()], dim=1).to(device, dtype)
+
+
+class Sublayer(nn.Module):
+    """x + out(mix(into(x))), normalised. `mix` is attention or an activation."""
+
+    def __init__(self, config: TransformerConfig, before_mix: int, after_mix: int) -> None:
+        super().__init__()
+        self.pre_norm = config.norm == "pre"
+        self.norm = nn.LayerNorm(config.dim)
+        self.into = nn.Linear(config.dim, before_mix)
+        self.out = nn.Linear(after_mix, config.dim)
+        self.dropout = Dropout(config.dropout)
+
+    def forward(self, x: Tensor, mix: Mix) -> Tensor:
+        x = x + self.dropout(self.out(mix(self.into(self.norm(x) if self.pre_norm else x))))
+        return x if self.pre_norm else self.norm(x)
+
+
+class EncoderLayer(nn.Module):
+    def __init__(self, config: TransformerConfig) -> None:
+        super().__init__()
+        self.self_attention = Sublayer(config, 3 * config.dim, config.dim)
+        self.feed_forward = Sublayer(config, config.feed_forward, config.feed_forward)
+        self.activation: Mix = getattr(functional, config.activation)
+
+    def forward(self, x: Tensor, attend_self: Mix) -> Tensor:
+        return self.feed_forward(self.self_attention(x, attend_self), self.activation)
+
+
+class DecoderLayer(nn.Module):
+    def __init__(self, config: TransformerConfig) -> None:
+        super().__init__()
+        self.self_attention = Sublayer(config, 3 * config.dim, config.dim)
+        self.source_keys_values = nn.Linear(config.dim, 2 * config.dim)
+        self.source_attention = Sublayer(config, config.dim, config.dim)
+        self.feed_forward = Sublayer(config, config.feed_forward, config.feed_forward)
+        self.activation: Mix = getattr(functional, config.activation)
+
+    def read(self, source: Packed, encoded: Tensor) -> Memory:
+        return Memory(source, self.source_keys_values(encoded))
+
+    def forward(self, x: Tensor, attend_self: Mix, attend_source: Mix) -> Tensor:
+        x = self.source_attention(self.self_attention(x, attend_self), attend_source)
+        return self.feed_forward(x, self.activation)
+
+
+# Decoder layers, each with what it reads of the source.
+Stack = Sequence[tuple[DecoderLayer, Memory]]
+
+
+class Transformer(nn.Module):
+    def __init__(self, config: TransformerConfig, vocabulary: int) -> None:
+        super().__init__()
+        self.config = config
+        self.embedding = nn.Embedding(vocabulary, config.dim)
+        self.dropout = Dropout(config.dropout)
+        self.encoder = nn.ModuleList(EncoderLayer(config) for _ in range(config.encoder_layers))
+        self.decoder = nn.ModuleList(DecoderLayer(config) for _ in range(config.decoder_layers))
+        final_norm = nn.LayerNorm if config.norm == "pre" else nn.Identity
+        self.encoder_norm, self.decoder_norm = final_norm(config.dim), final_norm(config.dim)
+        self.output = Output(self.embedding.weight)  # type: ignore[arg-type]
+        nn.init.normal_(self.embedding.weight, std=config.dim**-0.5)
+        for module in self.modules():
+            if isinstance(module, nn.Linear):
+                nn.init.xavier_uniform_(module.weight, gain=0.5)
+                nn.init.zeros_(module.bias)
+
+    def pack(self, sentences: Ragged, mute_last: bool = False) -> Packed:
+        return Packed(sentences, self.config.heads, self.embedding.weight.device, mute_last)
+
+    def embed(self, ids: Tensor, positions: Tensor, width: int) -> Tensor:
+        vectors = self.embedding(ids)
+        table = sinusoids(1 << width.bit_length(), self.config.dim, vectors.device, vectors.dtype)
+        return torch.add(table.index_select(0, positions), vectors, alpha=self.config.dim**0.5)
+
+    def encode(self, sources: Ragged, rep: Tensor | None = None) -> tuple[Packed, Tensor]:
+        """The packed sources, each closed by EOS, and their states as [rows, dim].
+
+        `rep` is one more input at the end of each source. It has no position, and nothing attends to it.
+        """
+        source = self.pack(join(sources, EOS)) if rep is None else self.pack(join(sources, EOS, EOS), mute_last=True)
+        x = self.embed(source.ids, source.positions, source.width)
+        if rep is not None:
+            x = x.index_put((source.last_rows,), rep.to(x.dtype))
+        x = self.dropout(x)
+        for layer in self.encoder:
+            x = layer(x, partial(attend_within, source, source.padding_bias))
+        return source, self.encoder_norm(x)
+
+    def read(self, source: Packed, encoded: Tensor) -> Stack:
+        return [(layer, layer.read(source, encoded)) for layer in self.decoder if isinstance(layer, DecoderLayer)]
+
+    def decode(self, stack: Stack, inputs: Ragged) -> Tensor:
+        """The states, as [rows, dim], that predict the token after each of `inputs`."""
+        target = self.pack(inputs)
+        x = self.dropout(self.embed(target.ids, target.positions, target.width))
+        for layer, memory in stack:
+            x = layer(x, partial(attend_within, target, target.causal_bias), partial(memory.attend, target))
+        return self.decoder_norm(x)
+
+    def start(self, sources: Ragged) -> "Decoding":
+        return Decoding(self, self.read(*self.encode(sources)))
+
+
+class Decoding:
+    """The decoder, one token at a time on a key-value cache. A sentence's hypotheses are adjacent rows."""
+
+    def __init__(self, model: Transformer, stack: Stack) -> None:
+        self.device = model.embedding.weight.device
+        self._model, self._stack, self._position = model, stack, 0
+        self._histories = [History(model.config.heads) for _ in stack]
+
+    def step(self, tokens: Tensor) -> Tensor:
+        x = self._model.embed(tokens, torch.full_like(tokens, self._position), self._position + 1)
+        for (layer, memory), history in zip(self._stack, self._histories, strict=True):
+            x = layer(x, history.attend_step, memory.attend_step)
+        self._position += 1
+        return self._model.output.log_probabilities(self._model.decoder_norm(x))
+
+    def keep(self, hypotheses: Tensor, sentences: Tensor | None) -> None:
+        for (_, memory), history in zip(self._stack, self._histories, strict=True):
+            history.keep(hypotheses)
+            if sentences is not None:
+                memory.keep(sentences)

@@ -1,0 +1,51 @@
+"""Controlled denoising (Passban, Saladi and Liu, section 3.2 and equation 1)."""
+
+from copy import deepcopy
+
+import torch
+from torch import Tensor
+
+from sturdymt_models.architectures.transformer import Transformer
+from sturdymt_models.batch import Batch
+from sturdymt_models.objectives.translation import Translation
+from sturdymt_models.ragged import Ragged
+from sturdymt_models.segmentation.symbols import EOS
+
+
+class Teacher:
+    """The baseline's encoder, frozen. It is no module, so no optimiser, engine or `train()` call can reach it."""
+
+    def __init__(self, baseline: Transformer) -> None:
+        self.model = deepcopy(baseline).eval().requires_grad_(False)
+        del self.model.decoder
+        self.rep_input = self.model.embedding.weight[EOS] * baseline.config.dim**0.5
+
+    @torch.no_grad()
+    def reps(self, sources: Ragged, like: Tensor) -> Tensor:
+        if (self.rep_input.device, self.rep_input.dtype) != (like.device, like.dtype):
+            self.model.to(like)
+            self.rep_input = self.rep_input.to(like)
+        source, encoded = self.model.encode(sources, self.rep_input)
+        return encoded[source.last_rows]
+
+
+class ControlledDenoising(Translation):
+    """α · translation + β · MSE(REP of the noisy source, the teacher's REP of the clean source)."""
+
+    def __init__(self, model: Transformer, label_smoothing: float, alpha: float, beta: float) -> None:
+        super().__init__(model, label_smoothing)
+        self.teacher = Teacher(model)
+        self.weights = {"translation": alpha, "rep_mse": beta}
+
+    def counts(self, batch: Batch) -> dict[str, int]:
+        return super().counts(batch) | {"rep_mse": len(batch), "rep_variance": len(batch)}
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        wanted = self.teacher.reps(batch.clean_source, like=self.model.embedding.weight).float()
+        source, encoded = self.model.encode(batch.source, self.teacher.rep_input)
+        return {
+            "translation": self.cross_entropy(self.model.read(source, encoded), batch.target),
+            "rep_mse": (encoded[source.last_rows].float() - wanted).square().mean(1).sum(),
+            # Near zero, every sentence has the same REP and the teacher has nothing to teach.
+            "rep_variance": (wanted - wanted.mean(0)).square().mean(1).sum(),
+        }

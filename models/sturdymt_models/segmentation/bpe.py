@@ -1,0 +1,80 @@
+"""Byte-pair encoding, shared by both languages."""
+
+import io
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Self
+
+import sentencepiece
+
+from sturdymt_models.errors import UserError
+from sturdymt_models.segmentation.symbols import BOS, EOS, UNK
+from sturdymt_models.text import normalise
+
+FILE = "sentencepiece.model"
+
+# SentencePiece writes a space as U+2581, so a real U+2581 travels as a noncharacter, which text does not hold.
+_BLOCK, _STAND_IN = "\u2581", "\ufdd0"
+
+
+class Bpe:
+    """Any text survives a round trip, up to `normalise`: a character outside the vocabulary is spelt in bytes."""
+
+    def __init__(self, proto: bytes) -> None:
+        self._proto = proto
+        self._processor = sentencepiece.SentencePieceProcessor(model_proto=proto)
+        self.pieces: list[str] = self._processor.id_to_piece(list(range(len(self._processor))))
+
+    @classmethod
+    def learn(cls, lines: Iterable[str], size: int) -> Self:
+        """Learn at most `size` pieces; a small corpus can give fewer."""
+        proto = io.BytesIO()
+        try:
+            sentencepiece.SentencePieceTrainer.train(
+                sentence_iterator=map(_prepare, lines),
+                model_writer=proto,
+                model_type="bpe",
+                vocab_size=size,
+                hard_vocab_limit=False,
+                byte_fallback=True,
+                character_coverage=0.9999,
+                normalization_rule_name="identity",
+                max_sentence_length=1 << 20,
+                unk_id=UNK,
+                bos_id=BOS,
+                eos_id=EOS,
+                control_symbols=["<end>", "<denoise>"],
+                minloglevel=2,
+            )
+        except RuntimeError as error:
+            if needed := re.search(r"smaller than required_chars\. \d+ vs (\d+)", str(error)):
+                raise UserError(
+                    f"segmentation.size={size} cannot hold this corpus's characters. Set it to at least {needed[1]}."
+                ) from None
+            raise
+        return cls(proto.getvalue())
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls((folder / FILE).read_bytes())
+
+    def save(self, folder: Path) -> None:
+        (folder / FILE).write_bytes(self._proto)
+
+    def __len__(self) -> int:
+        return len(self.pieces)
+
+    def encode(self, lines: Iterable[str]) -> list[list[int]]:
+        return self._processor.encode([_prepare(line) for line in lines], num_threads=1)
+
+    def decode(self, rows: Sequence[Sequence[int]]) -> list[str]:
+        """One line for each row, even if a model spells a line break in bytes."""
+        return [normalise(self._processor.decode(row).replace(_STAND_IN, _BLOCK)) for row in rows]
+
+    def starts_word(self, token: int) -> bool:
+        return self.pieces[token].startswith(_BLOCK)
+
+
+def _prepare(line: str) -> str:
+    return normalise(line).replace(_BLOCK, _STAND_IN)
