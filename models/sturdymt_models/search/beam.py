@@ -38,11 +38,11 @@ def beam_search(decoding: Decoding, size: int, beam: int, length_penalty: float,
         log_p[:, NEVER_OUTPUT if length > 1 else (*NEVER_OUTPUT, EOS)] = -torch.inf
         width, vocabulary = scores.shape[1], log_p.shape[1]
         # Twice the beam, so that `beam` candidates go on even if as many end here.
-        scores, choice = (log_p + scores.view(-1, 1)).view(len(alive), -1).topk(2 * beam)
+        scores, choice = (log_p + scores.view(-1, 1)).view(len(alive), -1).topk(min(2 * beam, width * vocabulary))
         tokens = choice % vocabulary
         parents = choice // vocabulary + width * torch.arange(len(alive), device=device)[:, None]
 
-        ends = (tokens[:, :beam] == EOS) | (length == limit)
+        ends = ((tokens == EOS) | (length == limit))[:, :beam] & scores[:, :beam].isfinite()
         for row, rank in ends.nonzero().tolist():
             output = [*prefixes[parents[row, rank], 1:].tolist(), int(tokens[row, rank])]
             score, sentence = float(scores[row, rank]) / length**length_penalty, int(alive[row])
@@ -51,9 +51,9 @@ def beam_search(decoding: Decoding, size: int, beam: int, length_penalty: float,
         ended += ends.sum(1)
 
         going = (ended < beam).nonzero().squeeze(1)
-        if len(going) == 0:
+        if len(going) == 0 or length == limit:
             break
-        scores, ranks = scores.masked_fill(tokens == EOS, -torch.inf)[going].topk(beam)
+        scores, ranks = scores.masked_fill(tokens == EOS, -torch.inf)[going].topk(min(beam, scores.shape[1]))
         parents, tokens = parents[going].gather(1, ranks).flatten(), tokens[going].gather(1, ranks).flatten()
         prefixes = torch.cat([prefixes[parents], tokens[:, None]], dim=1)
         decoding.keep(parents, going if len(going) < len(alive) else None)
