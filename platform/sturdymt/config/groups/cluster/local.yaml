@@ -1,0 +1,2 @@
+# One rank for each model, on this machine.
+zero: 0

@@ -1,0 +1,3 @@
+# Your own corpus: set data.train, data.dev and data.test.
+name: files
+source: files

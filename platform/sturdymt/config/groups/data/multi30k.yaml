@@ -1,0 +1,2 @@
+name: multi30k
+source: multi30k

@@ -1,0 +1,2 @@
+name: ft
+_target_: sturdymt_models.objectives.translation.Translation

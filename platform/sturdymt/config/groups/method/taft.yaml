@@ -1,0 +1,2 @@
+name: taft
+_target_: sturdymt_models.objectives.taft.TargetAugmented

@@ -1,0 +1,182 @@
+"""Every setting, with its type, its range and its meaning."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from sturdymt_models.architectures.config import TransformerConfig
+from sturdymt_models.errors import unknown
+from sturdymt_models.noise.kinds import KINDS
+
+
+def _known_kind(name: str) -> str:
+    if name not in KINDS:
+        raise unknown("noise kind", name, KINDS)
+    return name
+
+
+def _not_held_out(name: str) -> str:
+    if name == "natural-unseen":
+        raise ValueError("natural-unseen is kept out of all training and all choices; use natural")
+    return name
+
+
+Kind = Annotated[str, AfterValidator(_known_kind)]
+SeenKind = Annotated[Kind, AfterValidator(_not_held_out)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Seed = Annotated[int, Field(ge=0, lt=1 << 32)]
+Name = Annotated[str, Field(pattern=r"^\w[\w.-]{0,63}$")]
+Files = str | dict[str, str] | None
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class Data(Section):
+    name: Name = Field(description="What runs and reports call the corpus.")
+    source: Literal["demo", "multi30k", "files"] = Field("files", description="Where the text comes from.")
+    train: Files = Field(None, description="Your training files: the path before `.LANG`, or a path for each language.")
+    dev: Files = Field(None, description="Your dev files, in the same form.")
+    test: Files = Field(None, description="Your test files, in the same form.")
+    encoding: str = Field("utf-8", description="The encoding of your files.")
+    lexicon: str | None = Field(None, description="Your own error list for the source language, in UTF-8.")
+    max_characters: int = Field(2000, ge=1, description="A training pair with a longer side is dropped.")
+
+    @model_validator(mode="after")
+    def _files_match_source(self) -> Self:
+        for split in ("train", "dev", "test"):
+            if self.source == "files" and not getattr(self, split):
+                raise ValueError(f"data.{split} is not set; for a.de and a.en, write data.{split}=a")
+            if self.source != "files" and getattr(self, split):
+                raise ValueError(f"data={self.source} has its own {split} set; add data=files to use yours")
+        return self
+
+
+class Segmentation(Section):
+    name: Literal["bpe"] = Field(description="Joint BPE over both languages, with byte fallback.")
+    size: int = Field(ge=300, description="The most pieces in the vocabulary.")
+    max_tokens: int = Field(256, ge=8, le=1024, description="Longer training pairs are dropped, longer input split.")
+
+
+class Method(Section):
+    name: Name = Field(description="What runs and reports call the method.")
+    target: str = Field(alias="_target_", description="The objective's class.")
+    version: int = Field(1, description="Raised when the objective's results change.")
+    finetunes: bool = Field(True, description="Whether it starts from the baseline.")
+    noisy: bool = Field(True, description="Whether its sources get the training noise.")
+    alpha: float | None = Field(None, ge=0, description="α, the weight of the translation loss (cd, dcd).")
+    beta: float | None = Field(None, ge=0, description="β, the weight of the second loss (cd, dcd).")
+    options: dict[str, Any] = Field({}, description="Further arguments for an objective of your own.")
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return self.model_dump(include={"alpha", "beta"}, exclude_none=True) | self.options
+
+
+class Noise(Section):
+    kind: SeenKind = Field(description="The kind of training noise.")
+    rate: Share | None = Field(None, description="The share of all words to change. Unset, `sentences` applies.")
+    sentences: Share = Field(0.5, description="The share of sentences in which one word changes, as in the paper.")
+    fresh: bool = Field(False, description="Draw new noise in each epoch, instead of freezing one noisy set.")
+
+
+class Phase(Section):
+    """A number of steps, and the learning rate over them."""
+
+    steps: int = Field(ge=1, description="Optimiser steps.")
+    schedule: Literal["noam", "staircase", "linear"] = Field(description="How the learning rate falls.")
+    lr: float = Field(gt=0, description="The peak learning rate.")
+    warmup: Share = Field(description="The share of the steps over which the rate rises to its peak.")
+    stairs: int = Field(10, ge=1, description="The staircase's number of steps; the rate halves after each.")
+
+
+class Train(Phase):
+    batch_tokens: int = Field(ge=16, description="Tokens in a step over all ranks, counting each pair's longer side.")
+    optimizer: Literal["adam", "muon"] = Field(description="Adam alone, or Muon for the layers' matrices.")
+    weight_decay: float = Field(0, ge=0, description="Decoupled weight decay on matrices.")
+    clip: float = Field(1, ge=0, description="The largest gradient norm; 0 for no clipping.")
+    label_smoothing: float = Field(0.1, ge=0, lt=1, description="Label smoothing.")
+    checkpoint_every: int = Field(500, ge=1, description="Steps between checkpoints.")
+
+
+class Finetune(Phase):
+    steps: int = Field(ge=1, description="Optimiser steps after the baseline's. Unset, half of `train.steps`.")
+
+
+class Decoding(Section):
+    beam: int = Field(4, ge=1, le=64, description="Beam size.")
+    length_penalty: float = Field(0.6, ge=0, le=4, description="A hypothesis scores log p / length ** this.")
+    decoder: Literal["ctranslate2", "torch"] = Field("ctranslate2", description="Which beam search runs.")
+    precision: Literal["int8", "float32"] = Field("int8", description="CTranslate2's weights. torch uses float32.")
+
+
+class Evaluation(Section):
+    kinds: tuple[Kind, ...] = Field(min_length=1, description="The noise kinds of the test grid.")
+    rates: tuple[Share, ...] = Field((0, 0.05, 0.1, 0.2, 0.3), description="Its rates. Clean text is always scored.")
+    dev_kind: SeenKind = Field(description="The kind of the noisy dev condition.")
+    dev_rate: Share = Field(0.2, gt=0, description="Its rate.")
+    seed: Seed = Field(0, description="The seed of dev and test noise, the same for every model.")
+
+
+class Cluster(Section):
+    cpus: int | None = Field(None, ge=1, description="Cores for each rank. Unset, all of a machine's up to 4.")
+    precision: Literal["auto", "bf16", "fp32"] = Field("auto", description="auto is bf16 where it is native.")
+    zero: int = Field(0, ge=0, le=3, description="The ZeRO stage.")
+    accumulation: int = Field(1, ge=1, description="The parts in which a rank works through its share of a batch.")
+
+
+class Tracking(Section):
+    experiment: str = Field("sturdymt", min_length=1, description="The MLflow experiment.")
+    send_text: bool = Field(False, description="Send sample sentences from your own corpus to a tracking server.")
+
+
+class Config(Section):
+    data: Data
+    direction: str = Field(description="Source and target language, as `de-en`.")
+    seed: Seed = Field(description="The seed of initial weights, batch order, dropout and training noise.")
+    model: TransformerConfig
+    segmentation: Segmentation
+    method: Method
+    noise: Noise
+    train: Train
+    finetune: Finetune
+    decoding: Decoding = Decoding()
+    evaluation: Evaluation
+    cluster: Cluster = Cluster()
+    tracking: Tracking = Tracking()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _finetune_half_as_long(cls, values: dict[str, Any]) -> dict[str, Any]:
+        if values["finetune"].get("steps") is None:
+            steps = str(values["train"]["steps"])
+            half = max(1, int(steps) // 2) if steps.isdecimal() else 1  # a bad train.steps gets its own error
+            values = values | {"finetune": values["finetune"] | {"steps": half}}
+        return values
+
+    @field_validator("direction")
+    @classmethod
+    def _two_languages(cls, direction: str) -> str:
+        languages = direction.split("-")
+        if len(set(languages)) != 2 or len(languages) != 2 or not all(map(str.isidentifier, languages)):
+            raise ValueError("write two different language codes, as in direction=de-en")
+        return direction
+
+    @model_validator(mode="after")
+    def _muon_needs_whole_matrices(self) -> Self:
+        if self.train.optimizer == "muon" and self.cluster.zero:
+            raise ValueError("ZeRO flattens the matrices that Muon needs; set cluster.zero=0 or train.optimizer=adam")
+        return self
+
+    @property
+    def source(self) -> str:
+        return self.direction.split("-")[0]
+
+    @property
+    def target(self) -> str:
+        return self.direction.split("-")[1]
+
+    @property
+    def phase(self) -> Phase:
+        return self.finetune if self.method.finetunes else self.train

@@ -1,0 +1,97 @@
+"""What users write, in YAML or as `key=value`, turned into flat settings with known keys.
+
+Values never pass through OmegaConf or Hydra's override grammar, so `${x}`, spaces and accents in them stay text.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, get_origin
+
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from sturdymt.config.schema import Config
+from sturdymt.data.reader import read_lines
+from sturdymt_models.errors import UserError, unknown
+
+Settings = dict[str, Any]  # by dotted key; a group's name, such as `model`, holds the chosen preset
+Grid = dict[str, list[Any]]
+
+GROUPS = ("data", "model", "segmentation", "method", "noise", "cluster")
+_OPEN = ("data.train", "data.dev", "data.test", "method.options")  # users name the keys below these
+_PATHS = ("data.train", "data.dev", "data.test", "data.lexicon")
+
+
+def _fields(model: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
+    for name, field in model.model_fields.items():
+        if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
+            yield from _fields(field.annotation, f"{name}.")
+        else:
+            yield prefix + (field.alias or name), field
+
+
+FIELDS = dict(_fields(Config))
+_SECTIONS = {key.partition(".")[0] for key in FIELDS if "." in key}
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        content = YAML(typ="safe", pure=True).load("\n".join(read_lines(path)))
+    except (YAMLError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f"{path}, line {mark.line + 1}," if mark else str(path)
+        raise UserError(f"{where} is not valid YAML: {getattr(error, 'problem', None) or error}.") from None
+    if not isinstance(content, dict | None):
+        raise UserError(f"{path} must hold `key: value` lines.")
+    return content or {}
+
+
+def flatten(tree: Mapping[str, Any], prefix: str = "") -> Settings:
+    """`train: {steps: 5}` and `train.steps: 5` are the same setting."""
+    settings: Settings = {}
+    for name, value in tree.items():
+        key = f"{prefix}{name}"
+        if isinstance(value, Mapping) and key in (*_SECTIONS, *_OPEN):
+            settings |= flatten(value, f"{key}.")
+        elif key in FIELDS or key in GROUPS or key.rpartition(".")[0] in _OPEN:
+            settings[key] = value
+        elif key in _SECTIONS:
+            example = next(field for field in FIELDS if field.startswith(f"{key}."))
+            raise UserError(f"{key} is a section of settings. Set one of them, such as {example}.")
+        else:
+            raise unknown("setting", key, [*FIELDS, *GROUPS])
+    return settings
+
+
+def parse_arguments(arguments: Sequence[str], here: Path) -> Grid:
+    """`key=value` gives one value, and `key=a,b` several. A list setting takes `key=[a,b]` or `key=a,b` as one.
+
+    A path can hold commas. It starts from `here`, the current folder as seen from the workspace's root.
+    """
+    grid: Grid = {}
+    for argument in arguments:
+        key, equals, text = argument.partition("=")
+        if not equals:
+            raise UserError(f"{argument!r} is not a setting. Write key=value, as in train.steps=100.")
+        flatten({key: text})
+        items = [item.strip() for item in text.removeprefix("[").removesuffix("]").split(",")]
+        if key.startswith("method.options."):
+            grid[key] = [YAML(typ="safe", pure=True).load(item) for item in items]  # no schema gives their types
+        elif key.startswith(_PATHS):
+            grid[key] = [None if text in ("", "null") else str(here / Path(text).expanduser())]
+        elif key == "tracking.experiment":
+            grid[key] = [text]
+        elif key in FIELDS and get_origin(FIELDS[key].annotation) is tuple:
+            grid[key] = [[item for item in items if item]]
+        else:
+            grid[key] = [None if item == "null" else item for item in items]
+    return grid
+
+
+def layer(below: Settings, above: Settings) -> Settings:
+    """`above` wins. Choosing another corpus also drops what was said below about the old one."""
+    if "data" in above and above["data"] != below.get("data", above["data"]):
+        below = {key: value for key, value in below.items() if not key.startswith("data.")}
+    return below | above

@@ -1,0 +1,122 @@
+import pytest
+
+from sturdymt.config.sweeps import load_single, load_sweep
+from sturdymt.sweep.plan import graph
+from sturdymt_models.errors import UserError
+
+
+def names(workspace, *settings):
+    return [node.name.split(" (")[0] for node in graph(workspace, load_sweep(workspace, "methods", settings))]
+
+
+def config(workspace, *settings):
+    return load_single(workspace, settings).points[0].config
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("train.stpes=5", "Unknown setting 'train.stpes'. Did you mean 'train.steps'?"),
+        ("mehtod=ft", "Did you mean 'method'?"),
+        ("method=tafft", "Unknown method 'tafft'. Did you mean 'taft'?"),
+        ("method=xyz", "Choose from: baseline, cd, continued, dcd, ft, taft."),
+        ("data=../config", "Unknown data"),
+        ("noise.rate=30", "noise.rate=30 is not allowed: it must be less than or equal to 1."),
+        ("noise.rate=nan", "noise.rate=nan is not allowed"),
+        ("evaluation.rates=[0.1,-1]", "evaluation.rates=-1 is not allowed"),
+        ("evaluation.kinds=[key,swop]", "Unknown noise kind 'swop'. Did you mean 'swap'?"),
+        ("noise=natural-unseen", "kept out of all training"),
+        ("evaluation.dev_kind=natural-unseen", "kept out of all training and all choices"),
+        ("train.steps=many", "train.steps=many is not allowed: it must be a valid integer"),
+        ("train.steps=0", "train.steps=0 is not allowed"),
+        ("train=5", "train is a section"),
+        ("method.alpha=-1", "method.alpha=-1 is not allowed"),
+        ("model.heads=5", "model.heads=5 must divide model.dim=64"),
+        ("direction=german", "as in direction=de-en"),
+        ("direction=de-de", "two different language codes"),
+        ("data=files", "data.train is not set"),
+        ("data.train=mine", "add data=files"),
+        ("data.name=../x", "data.name=../x is not allowed"),
+        ("cluster.zero=2", "set cluster.zero=0 or train.optimizer=adam"),
+        ("decoding.beam=1,4", "decoding.beam makes no new model"),
+        ("seed", "Write key=value"),
+        ("method._target_=nowhere.Mine", "names no module"),
+        ("method._target_=sturdymt_models.objectives.tuft.Tuft", "names no module"),
+    ],
+)
+def test_a_mistake_is_named_in_one_line(workspace, setting, message):
+    with pytest.raises(UserError) as error:
+        names(workspace, setting)
+    assert message in str(error.value)
+    assert "\n" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("grid:\n  method: [ft\n", "is not valid YAML"),
+        ("grid:\n  seed: [1]\n  seed: [2]\n", "line 3, is not valid YAML"),
+        ("grid: " + "[" * 5000, "is not valid YAML"),
+        ("gird:\n  seed: [1]\n", "Did you mean 'grid'?"),
+        ("grid:\n  sede: [1]\n", "Did you mean 'seed'?"),
+        ("grid:\n  seed: []\n", "no value for seed"),
+        ("- ft\n", "must hold `key: value` lines"),
+        (f"grid:\n  seed: {[*range(200)]}\n  train.steps: {[*range(1, 200)]}\n", "the limit is 10,000"),
+    ],
+)
+def test_a_bad_sweep_file_is_refused(workspace, text, message):
+    (workspace.sweeps / "methods.yaml").write_text(text)
+    with pytest.raises(UserError) as error:
+        names(workspace)
+    assert message in str(error.value)
+
+
+def test_later_layers_win(workspace):
+    workspace.params.write_bytes(b"\xef\xbb\xbfseed: 5\r\ntrain: {steps: 10, lr: 1e-3, clip: 2}\r\n")
+    (workspace.sweeps / "mine.yaml").write_text(
+        "settings:\n  train.steps: 20\n  train.clip: 3\ngrid:\n  seed: [6, 7]\n"
+    )
+    points = load_sweep(workspace, "mine", ["train.clip=4"]).points
+    assert [point.config.seed for point in points] == [6, 7]
+    train = points[0].config.train
+    assert (train.lr, train.steps, train.clip, points[0].config.finetune.steps) == (0.001, 20, 4, 10)
+
+
+def test_choosing_another_corpus_drops_the_old_one(workspace):
+    workspace.params.write_text("data: files\ndata.train: a\ndata.dev: b\ndata.test: c\n")
+    assert config(workspace).data.train == "a"
+    assert config(workspace, "data=demo").data.train is None
+
+
+def test_users_text_stays_text(workspace):
+    text = "${oc.env:HOME} 'é', [x]=1"
+    made = config(workspace, "data=files", "data.dev=1", f"data.train={text}", "data.test.no=NA")
+    assert (made.data.train, made.data.dev, made.data.test) == (text, "1", {"no": "NA"})
+
+
+def test_a_path_on_the_command_line_starts_from_the_current_folder(workspace, monkeypatch):
+    monkeypatch.chdir(workspace.sweeps)
+    assert config(workspace, "data.lexicon=errors.txt").data.lexicon == "sweeps/errors.txt"
+
+
+def test_a_workspace_adds_presets(workspace):
+    (workspace.presets / "model").mkdir(parents=True)
+    (workspace.presets / "model" / "deep.yaml").write_text("defaults: [small, _self_]\nencoder_layers: 10\n")
+    model = config(workspace, "model=deep").model
+    assert (model.encoder_layers, model.decoder_layers, model.dim) == (10, 2, 128)
+
+
+def test_methods_share_a_baseline_and_ignored_settings_add_nothing(workspace):
+    assert names(workspace, "method.beta=0.1,0.5") == [
+        *("baseline", "continued", "ft", "taft", "cd beta=0.1", "cd beta=0.5", "dcd beta=0.1", "dcd beta=0.5")
+    ]
+    assert names(workspace, "method=continued,ft", "noise.rate=0.1,0.2") == [
+        *("baseline", "continued", "ft noise.rate=0.1", "ft noise.rate=0.2")
+    ]
+    assert names(workspace, "method=ft", "finetune.schedule=noam", "finetune.stairs=2,3") == ["baseline", "ft"]
+    assert names(workspace, "method=ft", "seed=1,2") == ["baseline seed=1", "ft seed=1", "baseline seed=2", "ft seed=2"]
+
+
+def test_the_papers_loss_weights_are_the_defaults(workspace):
+    assert config(workspace, "method=cd").method.arguments == {"alpha": 0.75, "beta": 0.25}
+    assert config(workspace, "method=dcd").method.arguments == {"alpha": 0.9, "beta": 0.1}
