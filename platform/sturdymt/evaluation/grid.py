@@ -1,0 +1,78 @@
+"""A model's scores over its dev and test conditions. Each is stored under a key, and made once."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from sturdymt.config.schema import Config
+from sturdymt.data.conditions import Condition
+from sturdymt.data.reader import read_lines
+from sturdymt.data.stages import ModelData
+from sturdymt.files import digest, read_record, write_lines, write_record, written_aside
+
+VERSION = 1  # of decoding and scoring
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Score:
+    bleu: float
+    chrf: float
+    signature: str
+    decoder: str
+    precision: str
+
+
+class Grid:
+    """`folder` holds the model in `model`, and each condition's score and translations in `scores`."""
+
+    def __init__(self, root: Path, config: Config, data: ModelData, folder: Path) -> None:
+        self._root, self._config, self._corpus, self._folder = root, config, data.corpus, folder
+        self.conditions = data.conditions
+
+    def name(self, condition: Condition) -> str:
+        source, reference = condition.stored.md5[condition.file], self._corpus.md5[self._reference(condition.split)]
+        key = digest([VERSION, source, reference, self._config.decoding.model_dump()])
+        return f"{condition.split}-{condition.noise}-{condition.rate:g}-{key}"
+
+    def missing(self) -> list[Condition]:
+        return [c for c in self.conditions if not (self._file(c, "json").exists() and self._file(c, "txt").exists())]
+
+    def scores(self) -> list[tuple[Condition, Score]]:
+        return [(c, Score(**read_record(self._file(c, "json"), FORMAT))) for c in self.conditions]
+
+    def sources(self, condition: Condition) -> list[str]:
+        return list(read_lines(self._root / condition.stored.path / condition.file))
+
+    def references(self, split: str) -> list[str]:
+        return list(read_lines(self._root / self._corpus.path / self._reference(split)))
+
+    def translations(self, condition: Condition) -> list[str]:
+        return list(read_lines(self._file(condition, "txt")))
+
+    def complete(self, threads: int, report: Callable[[int, int], None]) -> None:
+        """Score what is missing, reporting how many of how many conditions are done."""
+        from sturdymt.evaluation.metrics import Scorer
+        from sturdymt.inference.translator import Translator
+
+        missing, settings = self.missing(), self._config.decoding
+        translator = Translator(self._folder / "model", settings, threads)
+        scorers = {split: Scorer([self.references(split)], self._config.target) for split in {c.split for c in missing}}
+        known: dict[str, str] = {}  # a line that noise left alone is translated once
+        for done, condition in enumerate(missing):
+            report(done, len(missing))
+            sources = self.sources(condition)
+            new = [line for line in sources if line not in known]
+            known.update(zip(new, translator.translate(new), strict=True))
+            translations = [known[line] for line in sources]
+            scores = scorers[condition.split].score(translations)
+            with written_aside(self._file(condition, "txt")) as aside:
+                write_lines(aside, translations)
+            score = Score(scores.bleu, scores.chrf, scores.signature, settings.decoder, translator.decoder.precision)
+            write_record(self._file(condition, "json"), FORMAT, asdict(score))
+
+    def _reference(self, split: str) -> str:
+        return f"{split}.{self._config.target}"
+
+    def _file(self, condition: Condition, suffix: str) -> Path:
+        return self._folder / "scores" / f"{self.name(condition)}.{suffix}"

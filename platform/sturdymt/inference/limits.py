@@ -1,0 +1,33 @@
+"""How long inputs and outputs can be."""
+
+from collections.abc import Iterator
+
+from sturdymt_models.segmentation.bpe import Bpe
+
+_SENTENCE_ENDS = tuple(".!?…。！？।؟")
+
+
+def output_limit(source_tokens: int) -> int:
+    """Stops a looping output. It rises in steps, so that sentences with one limit fill a batch."""
+    return 24 * (source_tokens // 8 + 1) + 16
+
+
+def split_long(tokens: list[int], limit: int, bpe: Bpe) -> Iterator[list[int]]:
+    """A line that fits stays whole. A longer one is split into sentences, then between words, then anywhere."""
+    if len(tokens) <= limit:
+        yield from [tokens] if tokens else []
+        return
+    start = word = 0
+    for index in range(1, len(tokens)):
+        piece = bpe.pieces[tokens[index - 1]]
+        if bpe.starts_word(tokens[index]):
+            word = index
+        if piece.endswith(_SENTENCE_ENDS) and (word == index or not piece.isascii()):
+            cut = index
+        elif index - start == limit:
+            cut = word if word > start else index
+        else:
+            continue
+        yield tokens[start:cut]
+        start = cut
+    yield tokens[start:]

@@ -1,0 +1,41 @@
+"""Saving and loading a network. Weights are safetensors, so loading runs no code."""
+
+from pathlib import Path
+from typing import Any
+
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+from sturdymt.config.schema import Config
+from sturdymt.files import write_record, written_aside
+from sturdymt.inference.card import CTRANSLATE2, FORMAT, TRAINING, WEIGHTS, Card
+from sturdymt.inference.conversion import convert
+from sturdymt_models.architectures.transformer import Transformer
+from sturdymt_models.segmentation.bpe import Bpe
+
+
+def save_model(folder: Path, config: Config, bpe: Bpe, weights: dict[str, Tensor], training: dict[str, Any]) -> None:
+    """The folder appears whole or not at all."""
+    card = Card(
+        direction=config.direction,
+        method=config.method.name,
+        model=config.model,
+        segmentation=config.segmentation.name,
+        vocabulary=len(bpe),
+        max_tokens=config.segmentation.max_tokens,
+        parameters=sum(tensor.numel() for tensor in weights.values()),
+    )
+    with written_aside(folder) as aside:
+        aside.mkdir()
+        card.write(aside)
+        bpe.save(aside)
+        save_file(weights, aside / WEIGHTS)
+        write_record(aside / TRAINING, FORMAT, training)
+        convert(load_network(aside), bpe, card.max_tokens, aside / CTRANSLATE2)
+
+
+def load_network(folder: Path) -> Transformer:
+    card = Card.read(folder)
+    network, weights = Transformer(card.model, card.vocabulary), load_file(folder / WEIGHTS)
+    network.load_state_dict(weights | {"output.weight": weights["embedding.weight"]})
+    return network.eval()

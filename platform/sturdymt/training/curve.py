@@ -1,0 +1,17 @@
+"""What training reports. Importing this does not import torch."""
+
+from sturdymt.config.schema import Config
+from sturdymt_models.errors import UserError
+
+# `step` and `learning_rate`; and since the point before, `seconds`, `tokens_per_second`, `loss` and each `loss/TERM`.
+Point = dict[str, float]
+
+
+def diverged(step: int, config: Config) -> UserError:
+    setting = "finetune.lr" if config.method.finetunes else "train.lr"
+    return UserError(f"Training diverged: the loss or the weights were not finite by step {step}. Lower {setting}.")
+
+
+def points_apart(steps: int) -> int:
+    """About 200 points a run, but no long silence in a long one."""
+    return min(max(steps // 200, 1), 100)

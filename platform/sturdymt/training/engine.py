@@ -1,0 +1,131 @@
+"""The DeepSpeed engine, and its state in a form that does not depend on the ranks or the ZeRO stage."""
+
+import os
+import socket
+from typing import Any
+
+import deepspeed
+import torch
+from deepspeed import utils as sharded
+from torch import Tensor, distributed, nn
+
+from sturdymt.config.schema import Config
+from sturdymt.training.hardware import Hardware
+from sturdymt.training.optimizers import make_optimizer
+
+# Otherwise the first start compiles a shared-memory all-reduce, which takes half a minute and needs a compiler.
+deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
+
+WEIGHTS = "weights"
+State = dict[str, dict[str, Tensor]]  # WEIGHTS or an optimiser's moment, then the parameter's name; all fp32
+
+
+def join_ranks(hardware: Hardware) -> None:
+    """Use the process group that a launcher made, or make one of a single rank that listens only on loopback."""
+    if not distributed.is_initialized():
+        loopback = socket.if_indextoname(1)
+        os.environ.update(RANK="0", WORLD_SIZE="1", LOCAL_RANK="0")
+        os.environ.update(GLOO_SOCKET_IFNAME=loopback, NCCL_SOCKET_IFNAME=loopback)
+        backend = "nccl" if hardware.device.type == "cuda" else "gloo"
+        store = distributed.HashStore()  # type: ignore[attr-defined]
+        distributed.init_process_group(backend, store=store, rank=0, world_size=1)
+
+
+class Engine:
+    """Every rank must make the same calls in the same order."""
+
+    def __init__(self, objective: nn.Module, config: Config, hardware: Hardware) -> None:
+        self.rank, self.ranks = distributed.get_rank(), distributed.get_world_size()
+        self.device, self.accumulation = hardware.device, config.cluster.accumulation
+        self._sharded = config.cluster.zero > 0
+        self._parameters = dict(objective.named_parameters())
+        exact = {name: parameter.detach().clone() for name, parameter in self._parameters.items()}
+        objective.to(hardware.device)
+        self._optimizer = make_optimizer(objective, config.train, hardware.dtype)
+        self._engine = deepspeed.initialize(
+            model=objective, optimizer=self._optimizer, config=_settings(config, hardware), dist_init_required=False
+        )[0]
+        self._engine.train()
+        if self.ranks == 1 and not self._sharded:
+            self._engine.enable_backward_allreduce = False  # it would copy every gradient to average it with nothing
+        # In bf16 without ZeRO, the optimiser holds fp32 masters in place of the parameters.
+        wrapper = self._engine.optimizer
+        groups = zip(wrapper.fp16_groups, wrapper.fp32_groups, strict=True) if hasattr(wrapper, "fp32_groups") else ()
+        self._masters = {id(low): master for group in groups for low, master in zip(*group, strict=True)}
+        self.load({WEIGHTS: exact})  # DeepSpeed makes its masters from weights that it has already rounded
+
+    def set_rate(self, rate: float) -> None:
+        for group in self._optimizer.param_groups:
+            group["lr"] = rate
+
+    def forward(self, batch: object) -> dict[str, Tensor]:
+        return self._engine(batch)
+
+    def update(self, loss: Tensor) -> None:
+        """`loss` is this part's share of the global loss. The last part of a step changes the weights."""
+        self._engine.backward(loss * (self.ranks * self.accumulation))  # DeepSpeed averages over both
+        self._engine.step()
+        if self._engine.global_steps == 1 and hasattr(self._engine.optimizer, "_relink_hp_params_optimizer_state"):
+            # ZeRO 1 and 2 link parameters to their moments when only the first group has any.
+            self._engine.optimizer._relink_hp_params_optimizer_state()
+
+    def total(self, values: Tensor) -> Tensor:
+        """The sum over all ranks."""
+        values = values.to(self.device, non_blocking=True)
+        if self.ranks > 1:
+            distributed.all_reduce(values)
+        return values
+
+    def state(self) -> State:
+        moments = sorted({key for state in self._optimizer.state.values() for key in state} - {"step"})
+        return {
+            key: {
+                name: value.detach().to("cpu", copy=True)
+                for name, parameter in self._parameters.items()
+                if (value := self._get(parameter, key)) is not None
+            }
+            for key in (WEIGHTS, *moments)
+        }
+
+    @torch.no_grad()
+    def load(self, state: State, step: int = 0) -> None:
+        """Moments can be loaded only after a step has made room for them."""
+        for key, tensors in state.items():
+            for name, value in tensors.items():
+                parameter, value = self._parameters[name], value.to(self.device)
+                if not self._sharded:
+                    self._get(parameter, key).copy_(value)
+                elif key == WEIGHTS:
+                    sharded.safe_set_full_fp32_param(parameter, value)
+                else:
+                    sharded.safe_set_full_optimizer_state(parameter, value, key)
+        for moments in self._optimizer.state.values():
+            if "step" in moments:
+                moments["step"].fill_(step)
+
+    def close(self) -> None:
+        self._engine.destroy()
+
+    def _get(self, parameter: Tensor, key: str) -> Any:
+        if not self._sharded:
+            master = self._masters.get(id(parameter), parameter)
+            return master if key == WEIGHTS else self._optimizer.state[master].get(key)
+        if key == WEIGHTS:
+            return sharded.safe_get_full_fp32_param(parameter)
+        return sharded.safe_get_full_optimizer_state(parameter, key)
+
+
+def _settings(config: Config, hardware: Hardware) -> dict[str, Any]:
+    bucket = 25_000_000  # elements; the default sets aside 2 GB whatever the model's size
+    return {
+        "train_micro_batch_size_per_gpu": 1,  # required, and unused: batches are counted in tokens
+        "gradient_accumulation_steps": config.cluster.accumulation,
+        "gradient_clipping": config.train.clip,
+        "bf16": {"enabled": hardware.dtype == torch.bfloat16},
+        "zero_optimization": {
+            "stage": config.cluster.zero,
+            "reduce_bucket_size": bucket,
+            "allgather_bucket_size": bucket,
+        },
+        "timers": {"throughput": {"enabled": False}},
+    }

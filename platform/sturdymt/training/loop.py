@@ -1,0 +1,109 @@
+"""The one training loop. It knows neither Ray nor MLflow, and every rank runs it."""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor, distributed
+
+from sturdymt.config.schema import Config
+from sturdymt.data.stream import Stream
+from sturdymt.training.checkpoints import Checkpoint, Checkpoints
+from sturdymt.training.curve import Point, diverged, points_apart
+from sturdymt.training.engine import WEIGHTS, Engine
+from sturdymt.training.schedules import learning_rate
+from sturdymt_models.batch import Batch
+from sturdymt_models.objectives.translation import Translation
+from sturdymt_models.ragged import Ragged
+from sturdymt_models.segmentation.symbols import UNK
+
+# A rank whose share of a batch is empty must still take part in the step. It runs this, at no weight.
+_STAND_IN = Batch(*[Ragged.of([[UNK]])] * 4)
+
+
+def train(
+    engine: Engine,
+    objective: Translation,
+    stream: Stream,
+    config: Config,
+    checkpoints: Checkpoints,
+    report: Callable[[list[Point]], None],
+) -> Checkpoint:
+    """Train from the latest checkpoint, if any, and return the final state. Rank 0 reports the curve so far."""
+    phase = config.phase
+
+    def run_step(step: int, rate: float) -> dict[str, Tensor]:
+        # Seeding each step leaves no random state to save.
+        torch.manual_seed(int(np.random.SeedSequence([config.seed, step, engine.rank]).generate_state(1)[0]))
+        engine.set_rate(rate)
+        first, parts = engine.rank * engine.accumulation, engine.ranks * engine.accumulation
+        return _step(engine, objective, [stream.part(step - 1, first + i, parts) for i in range(engine.accumulation)])
+
+    done, curve = 0, []
+    if checkpoint := _from_rank_zero(engine, checkpoints.latest):
+        done, curve = checkpoint.step, checkpoint.curve
+        engine.load({WEIGHTS: checkpoint.state[WEIGHTS]})
+        run_step(done, rate=0)  # spreads the masters to the working weights, and makes room for the moments
+        engine.load(checkpoint.state, done)
+
+    window, started = [], time.perf_counter()
+    for step in range(done + 1, phase.steps + 1):
+        rate = learning_rate(phase, step)
+        window.append(run_step(step, rate))
+        saving = step % config.train.checkpoint_every == 0 or step == phase.steps
+        if saving or step % points_apart(phase.steps) == 0:
+            curve.append({"step": step, "learning_rate": rate} | _summarise(engine, window, started))
+            window, started = [], time.perf_counter()
+            if not math.isfinite(curve[-1]["loss"]):
+                raise diverged(step, config)
+            if engine.rank == 0:
+                report(curve)
+        if saving:
+            checkpoint = Checkpoint(step, engine.state(), curve)
+            if not all(weights.isfinite().all() for weights in checkpoint.state[WEIGHTS].values()):
+                raise diverged(step, config)
+            if engine.rank == 0:
+                checkpoints.save(checkpoint)
+    assert checkpoint is not None
+    return checkpoint
+
+
+def _step(engine: Engine, objective: Translation, parts: list[Batch]) -> dict[str, Tensor]:
+    """One update. Each term is divided by its count over the global batch, so the split into parts changes nothing."""
+    own: Counter[str] = Counter()
+    for part in parts:
+        own.update(objective.counts(part))
+    counts = dict(zip(own, engine.total(torch.tensor(list(own.values()))).clamp(min=1), strict=True))
+    shares = []
+    for part in parts:
+        sums = engine.forward(part or _STAND_IN)
+        terms = {name: value * bool(part) / counts[name] for name, value in sums.items()}
+        loss = torch.stack([weight * terms[name] for name, weight in objective.weights.items()]).sum()
+        engine.update(loss)
+        tokens = loss.new_full((), len(part.target.values) + len(part))
+        shares.append({"tokens": tokens, "loss": loss.detach()} | {f"loss/{n}": t.detach() for n, t in terms.items()})
+    return _summed(shares)
+
+
+def _summed(records: list[dict[str, Tensor]]) -> dict[str, Tensor]:
+    return {name: torch.stack([record[name] for record in records]).sum() for name in records[0]}
+
+
+def _summarise(engine: Engine, window: list[dict[str, Tensor]], started: float) -> Point:
+    """Losses stay on the device between points, so that a step does not wait for them."""
+    sums = _summed(window)
+    totals = dict(zip(sums, engine.total(torch.stack(list(sums.values()))).tolist(), strict=True))
+    seconds = time.perf_counter() - started
+    speed = {"tokens_per_second": totals.pop("tokens") / seconds, "seconds": seconds}
+    return {name: total / len(window) for name, total in totals.items()} | speed
+
+
+def _from_rank_zero(engine: Engine, read: Callable[[], Checkpoint | None]) -> Checkpoint | None:
+    """Ranks need no shared disk, and cannot disagree about where to resume."""
+    box = [read() if engine.rank == 0 else None]
+    if engine.ranks > 1:
+        distributed.broadcast_object_list(box)
+    return box[0]

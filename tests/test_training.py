@@ -1,0 +1,124 @@
+"""The loop, on the real DeepSpeed engine."""
+
+from types import SimpleNamespace
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from sturdymt.config.schema import Cluster, Phase
+from sturdymt.inference.card import read_training
+from sturdymt.training.checkpoints import Checkpoint, Checkpoints
+from sturdymt.training.fit import fit
+from sturdymt.training.hardware import Hardware
+from sturdymt.training.optimizers import make_optimizer
+from sturdymt.training.schedules import learning_rate
+from sturdymt_models.errors import UserError
+
+
+class Stop(Exception):
+    pass
+
+
+def train(trial, folder=None, stop_at=None):
+    def report(curve):
+        if curve[-1]["step"] == stop_at:
+            raise Stop
+
+    folder = folder or trial.folder
+    fit(trial.root, trial.config, trial.data, trial.baseline and trial.baseline.model, folder, report)
+    return load_file(folder / "model" / "model.safetensors")
+
+
+def test_noam_is_the_formula_of_vaswani_et_al():
+    phase = Phase(steps=100_000, schedule="noam", lr=(512 * 4000) ** -0.5, warmup=0.04)
+    for step in (1, 100, 4000, 4001, 100_000):
+        assert learning_rate(phase, step) == pytest.approx(512**-0.5 * min(step**-0.5, step * 4000**-1.5))
+
+
+def test_the_staircase_halves_every_5000_of_50000_steps():
+    phase = Phase(steps=50_000, schedule="staircase", lr=0.001, warmup=0)
+    assert [learning_rate(phase, s) for s in (1, 5000, 5001, 10_001, 50_000)] == [1e-3, 1e-3, 5e-4, 2.5e-4, 1e-3 / 512]
+
+
+def test_the_linear_schedule_rises_holds_and_falls():
+    phase = Phase(steps=100, schedule="linear", lr=1, warmup=0.1)
+    assert [learning_rate(phase, step) for step in (5, 10, 41, 71, 100)] == pytest.approx([0.5, 1, 1, 0.5, 1 / 60])
+
+
+def test_muon_follows_the_one_in_torch():
+    torch.manual_seed(0)
+    ours = torch.nn.Sequential(torch.nn.Linear(8, 24), torch.nn.Linear(24, 8), torch.nn.Linear(8, 24))
+    theirs = [layer.weight.detach().clone().requires_grad_() for layer in ours]
+    start = [weight.detach().clone() for weight in theirs]
+    optimizer = make_optimizer(ours, SimpleNamespace(optimizer="muon", weight_decay=0.1), torch.float32)
+    reference = torch.optim.Muon(theirs, lr=0.01, weight_decay=0.1, adjust_lr_fn="match_rms_adamw")
+    for group in optimizer.param_groups:
+        group["lr"] = 0.01
+    for _ in range(5):
+        for layer, weight in zip(ours, theirs, strict=True):
+            weight.grad = torch.randn_like(weight)
+            layer.weight.grad = weight.grad.clone()
+        optimizer.step()
+        reference.step()
+    for layer, weight, before in zip(ours, theirs, start, strict=True):
+        assert (layer.weight - weight).norm() < 0.03 * (weight - before).norm()  # torch's iterates in bf16
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="a GPU is chosen first")
+def test_bf16_is_never_emulated(monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    assert Hardware.choose(Cluster()).dtype == torch.float32
+    with pytest.raises(UserError, match="no native bf16"):
+        Hardware.choose(Cluster(precision="bf16"))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        ["method=cd"],
+        ["method=taft", "cluster.precision=fp32", "cluster.accumulation=2"],
+        ["method=dcd", "train.optimizer=adam", "cluster.zero=1"],
+        ["method=cd", "train.optimizer=adam", "cluster.zero=2"],
+        ["method=dcd", "train.optimizer=adam", "cluster.zero=3"],
+    ],
+    ids=" ".join,
+)
+def test_a_resumed_run_gives_the_same_bits(planned, own_corpus, tmp_path, settings):
+    shared = ("model.dropout=0.2", "noise.fresh=true", "finetune.steps=12", "train.checkpoint_every=4")
+    baseline, trial = planned(*own_corpus, *shared, "train.batch_tokens=2000", *settings)[0]
+    start = train(baseline)
+    whole = train(trial)
+    for stop_at in (6, 11):
+        with pytest.raises(Stop):
+            train(trial, tmp_path, stop_at)
+    assert Checkpoints(tmp_path / "checkpoints").latest().step == 8
+    torch.testing.assert_close(train(trial, tmp_path), whole, rtol=0, atol=0)
+    assert not any(whole[name].equal(start[name]) for name in whole if whole[name].ndim > 1)
+    curves = [read_training(folder / "model")["curve"] for folder in (trial.folder, tmp_path)]
+    assert [(p["step"], p["loss"]) for p in curves[0]] == [(p["step"], p["loss"]) for p in curves[1]]
+
+
+def test_masters_keep_what_bf16_would_round_away(planned, own_corpus):
+    baseline, trial = planned(*own_corpus, "method=continued", "finetune.lr=1e-6")[0]
+    start, end = train(baseline)["embedding.weight"], train(trial)["embedding.weight"]
+    assert not start.equal(start.bfloat16().float())
+    assert 0 < (end - start).abs().max() < 1e-5
+
+
+def test_divergence_is_an_error_and_leaves_no_model(planned, own_corpus):
+    (trial,) = planned(*own_corpus, "method=baseline", "train.lr=1e30")[0]
+    with pytest.raises(UserError, match=r"diverged.*Lower train.lr"):
+        train(trial)
+    assert not trial.trained
+
+
+@pytest.mark.parametrize("damage", [lambda data: data[:-5], lambda data: data[:-1] + b"\x01", lambda data: b""])
+def test_old_checkpoints_are_pruned_and_a_damaged_one_is_passed_over(tmp_path, damage):
+    checkpoints = Checkpoints(tmp_path)
+    for step in (1, 2, 3):
+        checkpoints.save(Checkpoint(step, {"weights": {"w": torch.full((9,), float(step))}}, [{"step": step}]))
+    _, newest = sorted(tmp_path.iterdir())
+    newest.write_bytes(damage(newest.read_bytes()))
+    latest = checkpoints.latest()
+    assert (latest.step, latest.state["weights"]["w"][0], latest.curve) == (2, 2, [{"step": 2}])
