@@ -1,11 +1,38 @@
+import ctypes
+import fcntl
 import os
+import shutil
+import socket
+import struct
+import subprocess
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
 
+from sturdymt.config.sweeps import load_sweep
+from sturdymt.data.demo.corpus import generate
+from sturdymt.data.store import open_store
+from sturdymt.environment import _PRIVATE
+from sturdymt.scaffold import create_workspace
+from sturdymt.sweep.plan import graph, plan
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure():
+    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    os.environ.pop("MLFLOW_TRACKING_URI", None)
+    if os.environ.get("STURDY_DATA_MIRROR"):
+        os.environ["STURDY_DATA_MIRROR"] = str(Path(os.environ["STURDY_DATA_MIRROR"]).resolve())
+    # Where we may, move to a network that has only loopback, so that a fault under test can reach nobody.
+    new_network, set_flags, up = 0x40000000, 0x8914, 0x1
+    if sys.platform == "linux" and ctypes.CDLL(None).unshare(new_network) == 0:
+        with socket.socket() as handle:
+            fcntl.ioctl(handle, set_flags, b"lo".ljust(16, b"\0") + struct.pack("H", up).ljust(24, b"\0"))
 
 
 @pytest.fixture(scope="session")
@@ -13,4 +40,73 @@ def mirror():
     """The folder of real corpora. Tests that use it skip without one."""
     if not os.environ.get("STURDY_DATA_MIRROR"):
         pytest.skip("STURDY_DATA_MIRROR is not set")
-    return Path(os.environ["STURDY_DATA_MIRROR"]).resolve()
+    return Path(os.environ["STURDY_DATA_MIRROR"])
+
+
+@pytest.fixture(scope="session")
+def run():
+    """Run a command of this environment in a folder, as a user who has activated it would."""
+
+    def run(folder, *command, check=True, **options):
+        done = subprocess.run(list(map(str, command)), cwd=folder, capture_output=True, text=True, **options)
+        assert not check or done.returncode == 0, done.stdout + done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture
+def workspace(tmp_path, monkeypatch):
+    """An empty workspace as the current folder, under a name that needs quoting."""
+    made = create_workspace(tmp_path / "my wörk")
+    monkeypatch.chdir(made.root)
+    return made
+
+
+@pytest.fixture
+def own_corpus(workspace):
+    """Writes corpus/SPLIT.LANG and an error list, and gives the settings that train on them in a moment."""
+    folder = workspace.root / "corpus"
+    folder.mkdir()
+    splits = generate({"train": 300, "dev": 20, "test": 20})
+    for split, pairs in splits.items():
+        for lang in ("de", "en"):
+            (folder / f"{split}.{lang}").write_text("".join(f"{pair[lang]}\n" for pair in pairs))
+    words = sorted({word.strip(".,").lower() for pair in splits["train"] for word in pair["de"].split()})
+    (folder / "errors.txt").write_text("".join(f"{word} {word}x q{word}\n" for word in words))
+    return [
+        *("data=files", "data.train=corpus/train", "data.dev=corpus/dev", "data.test=corpus/test"),
+        *("data.lexicon=corpus/errors.txt", "model=tiny", "segmentation.size=400", "train.steps=8"),
+        *("train.batch_tokens=256", "evaluation.kinds=[natural,key]", "evaluation.rates=[0.2]", "decoding.beam=1"),
+    ]
+
+
+@pytest.fixture
+def planned(workspace):
+    """Makes a sweep's data, and gives its trials and the folders that it had to make."""
+
+    def planned(*settings):
+        made = []
+        with open_store(workspace, made.append) as store:
+            trials = plan(store, graph(workspace, load_sweep(workspace, "methods", settings)))
+        return trials, made
+
+    return planned
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory, run):
+    """A workspace after the main job, `dvc repro` on the demo, with a trace of its network calls if strace is here."""
+    root = tmp_path_factory.mktemp("demo") / "work space"
+    run(root.parent, "sturdy", "init", root)
+    with (root / "params.yaml").open("a") as params:
+        params.write("train: {steps: 200}\n")
+    run(root, "git", "add", ".")
+    run(root, "git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid", "commit", "-m", "Start")
+    trace, home = root.parent / "trace", root.parent / "home"
+    home.mkdir()
+    calls = "trace=connect,bind,sendto,sendmsg,sendmmsg"
+    strace = ["strace", "-f", "--seccomp-bpf", "-s0", "-e", calls, "-o", trace] if shutil.which("strace") else []
+    environment = {key: value for key, value in os.environ.items() if key not in ("STURDY_DATA_MIRROR", *_PRIVATE)}
+    done = run(root, *strace, "dvc", "repro", env=environment | {"HOME": str(home)})
+    return SimpleNamespace(root=root, home=home, trace=trace, stdout=done.stdout, stderr=done.stderr)

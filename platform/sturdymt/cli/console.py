@@ -7,7 +7,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
-def progress() -> Progress:
+def progress(hidden: bool = False) -> Progress:
     """Bars that show on a terminal and leave nothing behind."""
     return Progress(
         TextColumn("{task.description}", markup=False),
@@ -17,5 +17,6 @@ def progress() -> Progress:
         console=console,
         transient=True,
         redirect_stdout=False,
-        disable=not console.is_terminal,
+        redirect_stderr=False,
+        disable=hidden or not console.is_terminal,
     )

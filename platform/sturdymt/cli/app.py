@@ -1,0 +1,38 @@
+"""The entry point: registers the commands and turns a user's mistake into a short message."""
+
+import signal
+import sys
+
+import typer
+
+from sturdymt.cli.noise import noise
+from sturdymt.cli.score import score
+from sturdymt.cli.sweep import stage, sweep, train
+from sturdymt.cli.translate import translate
+from sturdymt.cli.workspace import init, ui
+from sturdymt_models.errors import UserError
+
+app = typer.Typer(
+    help="Measure how much noise hurts a translation model, and train models that survive it.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (init, sweep, train, translate, noise, score, ui):
+    app.command()(command)
+app.command(hidden=True)(stage)
+
+
+def main() -> None:
+    # A scheduler's SIGTERM, or a closed terminal, ends a command as cleanly as Ctrl-C. nohup's choice stands.
+    for stop in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(stop) == signal.SIG_DFL:
+            signal.signal(stop, signal.default_int_handler)
+    try:
+        app()
+    except UserError as error:
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        if not error.strerror:
+            raise
+        sys.exit(f"error: {error.strerror}{f': {error.filename}' if error.filename else ''}.")

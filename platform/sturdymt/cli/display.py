@@ -1,0 +1,106 @@
+"""What a running sweep shows: a line for each thing made, a bar for each model at work, and the tables."""
+
+import logging
+import os
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich import box
+from rich.console import Console
+from rich.progress import Progress, TaskID
+from rich.table import Table as Grid
+
+from sturdymt.cli.console import console, progress
+from sturdymt.data.store import Stored
+from sturdymt.report.tables import Table
+from sturdymt.trial import Trial, Update
+from sturdymt.workspace import Workspace
+
+QUIET_SECONDS = 30  # between progress lines where there is no terminal to draw bars on
+
+
+class SweepDisplay:
+    def __init__(self, bars: Progress, log: Path) -> None:
+        self.log = log
+        self._bars, self._last_line = bars, time.monotonic()
+        self._tasks: dict[Trial, TaskID] = {}
+        self._preparing = bars.add_task("preparing data", total=None)
+
+    def made(self, stored: Stored) -> None:
+        self._bars.advance(self._preparing)
+        if not stored.path.name.startswith(("dev-", "test-")):  # dozens, and their rates are in the tables
+            facts = ", ".join(f"{key.replace('_', ' ')} {round(value, 3):,}" for key, value in stored.summary.items())
+            console.print(f"made {stored.path}: {facts}")
+
+    def planned(self, trials: list[Trial]) -> None:
+        self._bars.remove_task(self._preparing)
+        trained = sum(trial.trained for trial in trials)
+        console.print(f"models: {len(trials) - trained} to train, {trained} already trained")
+        self._all = self._bars.add_task("models", total=len(trials), completed=sum(trial.done for trial in trials))
+
+    def updated(self, trial: Trial, update: Update) -> None:
+        if trial not in self._tasks:
+            self._tasks[trial] = self._bars.add_task("")
+        text = f"{update.stage} {trial.name}"
+        if update.points:
+            text += f", loss {update.points[-1]['loss']:.2f}, {update.points[-1]['tokens_per_second']:,.0f} tokens/s"
+        self._bars.update(self._tasks[trial], description=text, completed=update.done, total=update.total)
+        if self._bars.disable and time.monotonic() - self._last_line > QUIET_SECONDS:
+            self._say(f"{text}: {update.done}/{update.total}")
+
+    def ended(self, trial: Trial, error: str | None) -> None:
+        if trial in self._tasks:
+            self._bars.remove_task(self._tasks.pop(trial))
+        self._bars.advance(self._all)
+        if error:
+            self._say(f"failed: {trial.name}. {error}")
+        else:
+            dev = (f"{s.bleu:.1f} {c.noise}" for c, s in trial.grid.scores() if c.split == "dev")
+            self._say(f"finished {trial.name}: dev BLEU {', '.join(dev)}")
+
+    def _say(self, line: str) -> None:
+        console.print(line)
+        self._last_line = time.monotonic()
+
+
+@contextmanager
+def sweep_display(workspace: Workspace) -> Iterator[SweepDisplay]:
+    """Meanwhile, all that libraries and child processes print goes to a log file."""
+    log = workspace.private("logs") / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.log"
+    stdout, stderr = os.dup(1), os.dup(2)
+    with log.open("ab") as file, os.fdopen(stderr, "w", buffering=1, errors="backslashreplace") as screen:
+        _redirect(file.fileno(), file.fileno())
+        console.file = screen
+        logging.basicConfig(format="%(asctime)s %(name)s: %(message)s")
+        try:
+            with progress() as bars:
+                yield SweepDisplay(bars, log.relative_to(workspace.root))
+        finally:
+            _redirect(stdout, stderr)
+            console.file = sys.stderr
+            os.close(stdout)
+            if not log.stat().st_size:
+                log.unlink()
+
+
+def _redirect(stdout: int, stderr: int) -> None:
+    for stream, target in ((sys.stdout, stdout), (sys.stderr, stderr)):
+        stream.flush()
+        os.dup2(target, stream.fileno())
+
+
+def print_tables(tables: Iterable[Table]) -> None:
+    out = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 1000)
+    for table in tables:
+        grid = Grid(*table.header, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        grid.columns[0].overflow = "fold"
+        for column in grid.columns[1:]:
+            column.justify = "right"
+        for row in table.rows:
+            grid.add_row(*row)
+        out.print(f"\n{table.title}", style="bold")
+        out.print(grid)
+        out.print(table.note, style="dim")

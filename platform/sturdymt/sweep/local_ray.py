@@ -1,0 +1,60 @@
+"""A Ray that belongs to one command: on loopback, contacting nobody, and gone when the command ends."""
+
+import logging
+import os
+import secrets
+import site
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+from sturdymt.environment import available_cores
+
+OBJECT_STORE_BYTES = 200_000_000  # only plans and progress pass through it
+
+
+@contextmanager
+def local_ray() -> Iterator[None]:
+    """Enter this before anything imports Ray, which reads some of these variables on import."""
+    # Ray's sockets live here, and a socket's path must be short.
+    with tempfile.TemporaryDirectory(prefix="sturdy-", dir="/tmp", ignore_cleanup_errors=True) as scratch:
+        home = str(Path.home())
+        os.environ.update(
+            RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",  # on Linux too: listen on 127.0.0.1, and look for no other address
+            RAY_AUTH_MODE="token",
+            RAY_AUTH_TOKEN=secrets.token_hex(32),
+            PYTHONUSERBASE=site.getuserbase(),
+            MALLOC_ARENA_MAX="1",  # Tune trains in a thread, whose own arena would keep giving memory back
+        )
+        import ray
+
+        # Ray asks three clouds' metadata services where it is, with usage reports off too, unless its home has this.
+        Path(scratch, "ray_bootstrap_config.yaml").write_text("{}\n")
+        others = psutil.Process().children(recursive=True)
+        try:
+            try:
+                os.environ["HOME"] = scratch
+                ray.init(
+                    address="local",
+                    num_cpus=available_cores(),
+                    include_dashboard=False,
+                    object_store_memory=OBJECT_STORE_BYTES,
+                    logging_level=logging.WARNING,
+                    runtime_env={"env_vars": {"HOME": home}},
+                    _temp_dir=scratch,
+                )
+            finally:
+                os.environ["HOME"] = home
+            yield
+        finally:
+            # A worker that is busy in a kernel outlives Ray's own shutdown.
+            started = [child for child in psutil.Process().children(recursive=True) if child not in others]
+            try:
+                ray.shutdown()
+            finally:
+                for process in started:
+                    with suppress(psutil.NoSuchProcess):
+                        process.kill()

@@ -1,0 +1,73 @@
+"""The data stages of `dvc.yaml`.
+
+Their text goes to the store that sweeps share, where each folder has a `.dvc` file of its own. A stage's output in
+`pipeline/` lists those folders and their hashes, which is what the next stage depends on.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import sturdymt
+import sturdymt_models
+from sturdymt.config.schema import Config
+from sturdymt.config.sweeps import Sweep
+from sturdymt.data.corpus import corpus
+from sturdymt.data.sources import find_error_list, find_source
+from sturdymt.data.stages import model_data
+from sturdymt.data.store import Store, Stored, open_store
+from sturdymt.data.versioning import tracked_hash
+from sturdymt.data.vocabulary import vocabulary
+from sturdymt.files import digest, file_md5, write_record
+from sturdymt.sweep.keys import training_settings
+from sturdymt.sweep.plan import graph
+from sturdymt.workspace import Workspace
+from sturdymt_models.noise.kinds import LIST_KINDS
+
+FORMAT = 1
+
+DATA_STAGES: dict[str, Callable[[Store, Config], object]] = {
+    "corpus": corpus,
+    "vocabulary": lambda store, config: vocabulary(store, config, corpus(store, config)),
+    "noise": model_data,
+}
+
+
+def write_inputs(workspace: Workspace, sweep: Sweep) -> None:
+    """Write down what each stage reads that DVC cannot see: files anywhere on disk, composed presets, and code."""
+    store, code = Store(workspace.root, None), _code()
+    each = [_inputs(store, node.config) for node in graph(workspace, sweep)]
+    for stage in each[0]:
+        distinct = {digest(inputs[stage]): inputs[stage] for inputs in each}
+        content = {"code": code, "inputs": list(distinct.values())}
+        write_record(workspace.root / "pipeline" / "inputs" / f"{stage}.json", FORMAT, content)
+
+
+def run_data_stage(workspace: Workspace, sweep: Sweep, stage: str, made: Callable[[Stored], None]) -> None:
+    with open_store(workspace, made) as store:
+        for node in graph(workspace, sweep):
+            DATA_STAGES[stage](store, node.config)
+    folders = {
+        path.as_posix(): {"md5": tracked_hash(workspace.root / path)} | stored.summary
+        for path, stored in store.used.items()
+    }
+    write_record(workspace.root / "pipeline" / f"{stage}.json", FORMAT, folders)
+
+
+def _inputs(store: Store, config: Config) -> dict[str, Any]:
+    source, noisy = find_source(store, config), config.method.noisy
+    kinds = {*config.evaluation.kinds, config.evaluation.dev_kind, *([config.noise.kind] if noisy else [])}
+    return {
+        "corpus": {"languages": source.languages, "text": source.identity, "limit": config.data.max_characters},
+        "vocabulary": config.segmentation.model_dump(),
+        "noise": config.model_dump(include={"direction", "evaluation", *(("noise", "seed") if noisy else ())})
+        | {"error_list": store.source_md5(find_error_list(store, config)) if kinds & set(LIST_KINDS) else None},
+        "sweep": training_settings(store.root, config)
+        | config.model_dump(include={"data": {"name"}, "decoding": True, "tracking": True}),
+    }
+
+
+def _code() -> str:
+    """Any change makes DVC run the stages. Their own keys then decide whether there is anything to make."""
+    folders = [Path(package.__path__[0]) for package in (sturdymt, sturdymt_models)]
+    return digest([file_md5(file) for folder in folders for file in sorted(folder.rglob("*.py"))])

@@ -1,0 +1,79 @@
+"""From a sweep's points to its graph: each distinct model once, and each baseline before what starts from it."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from sturdymt.config.schema import Config
+from sturdymt.config.settings import Settings
+from sturdymt.config.sweeps import Sweep
+from sturdymt.data.stages import model_data
+from sturdymt.data.store import NotMade, Store
+from sturdymt.files import digest
+from sturdymt.sweep.keys import data_settings, training_settings
+from sturdymt.trial import Trial, trial_name
+from sturdymt.workspace import Workspace
+from sturdymt_models.errors import UserError
+
+
+@dataclass(eq=False)
+class Node:
+    """A model as its settings describe it, before any data is read."""
+
+    config: Config
+    baseline: "Node | None"
+    chosen: Settings = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return trial_name(self.config, self.chosen)
+
+
+def graph(workspace: Workspace, sweep: Sweep) -> list[Node]:
+    nodes: dict[str, Node] = {}
+
+    def add(config: Config, above: str | None, chosen: Settings) -> str:
+        key = digest([training_settings(workspace.root, config), data_settings(config), above])
+        node = nodes.setdefault(key, Node(config, nodes[above] if above else None, chosen))
+        node.chosen = _agreed(node.chosen, chosen)
+        return key
+
+    for point in sweep.points:
+        shared = {key: value for key, value in point.chosen.items() if not key.startswith("method")}
+        add(point.config, add(point.baseline, None, shared) if point.baseline else None, point.chosen)
+    return list(nodes.values())
+
+
+def plan(store: Store, nodes: list[Node]) -> list[Trial]:
+    """Make the data, and key each model by the content of what it trains on."""
+    made: dict[Node, Trial] = {}
+    trials: dict[str, Trial] = {}
+    for node in nodes:
+        trial = _trial(store, node, made)
+        made[node] = trial = trials.setdefault(trial.key, trial)
+        trial.chosen = _agreed(trial.chosen, node.chosen)
+    return list(trials.values())
+
+
+def cached(workspace: Workspace, nodes: list[Node]) -> Iterator[bool]:
+    """Whether each model is trained already. Nothing is made, and data that is not at hand is no error."""
+    store = Store(workspace.root, None)
+    made: dict[Node, Trial] = {}
+    for node in nodes:
+        # Without a prepared corpus nothing is cached, and looking further would download one.
+        if any(workspace.root.glob(f"data/corpus/{node.config.data.source}-*")) and node.baseline in (None, *made):
+            with suppress(NotMade, UserError):
+                made[node] = _trial(store, node, made, scored=False)
+        yield node in made and made[node].trained
+
+
+def _trial(store: Store, node: Node, made: dict[Node, Trial], scored: bool = True) -> Trial:
+    config, baseline = node.config, made[node.baseline] if node.baseline else None
+    data = model_data(store, config, scored)
+    key = digest([training_settings(store.root, config), data.training_inputs(config), baseline and baseline.key])
+    return Trial(key, store.root, config, data, baseline, node.chosen)
+
+
+def _agreed(first: Settings, second: Settings) -> Settings:
+    """A setting on which two points differ, and yet give one model, says nothing about that model."""
+    return {key: value for key, value in first.items() if key in second and second[key] == value}
