@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# dvc.yaml calls `sturdy` by name.
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: quickstart install test lint constraints
+
+quickstart: install
+	$(BIN)/dvc repro --force
+	@echo
+	@echo "To compare the runs, start the UI and open http://127.0.0.1:5000:  $(BIN)/sturdy ui"
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Pin what is installed now. The build tag of torch is left off, so that each machine gets its own build.
+constraints:
+	$(BIN)/python -m pip freeze --exclude-editable | sed 's/+.*//' > constraints.txt
