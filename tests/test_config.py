@@ -1,5 +1,8 @@
+from pathlib import Path
+
 import pytest
 
+from sturdymt.config import reference
 from sturdymt.config.sweeps import load_single, load_sweep
 from sturdymt.sweep.plan import graph
 from sturdymt_models.errors import UserError
@@ -120,3 +123,7 @@ def test_methods_share_a_baseline_and_ignored_settings_add_nothing(workspace):
 def test_the_papers_loss_weights_are_the_defaults(workspace):
     assert config(workspace, "method=cd").method.arguments == {"alpha": 0.75, "beta": 0.25}
     assert config(workspace, "method=dcd").method.arguments == {"alpha": 0.9, "beta": 0.1}
+
+
+def test_the_reference_page_is_current():
+    assert "\n".join(reference.table()) in (Path(__file__).parent.parent / "docs/configuration.md").read_text()

@@ -1,0 +1,24 @@
+"""The table of settings in docs/configuration.md. `python -m sturdymt.config.reference` prints it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, get_args, get_origin
+
+from sturdymt.config.compose import make_config
+from sturdymt.config.settings import FIELDS
+
+
+def table() -> Iterator[str]:
+    values = make_config({"data": "multi30k"}, Path("no-presets")).model_dump(mode="json", by_alias=True)
+    yield from ("| Setting | Value | Meaning |", "|---|---|---|")
+    for key, field in FIELDS.items():
+        section, _, name = key.rpartition(".")
+        value = (values[section] if section else values)[name]
+        shown = "" if value in (None, {}) else f"`{','.join(map(str, value)) if isinstance(value, list) else value}`"
+        choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
+        listed = f" One of {', '.join(f'`{choice}`' for choice in choices)}." if len(choices) > 1 else ""
+        yield f"| `{key}` | {shown} | {field.description}{listed} |"
+
+
+if __name__ == "__main__":
+    print(*table(), sep="\n")
