@@ -27,13 +27,16 @@ def sinusoids(length: int, dim: int, device: torch.device, dtype: torch.dtype) -
 
 
 class Sublayer(nn.Module):
-    """x + out(mix(into(x))), normalised. `mix` is attention or an activation."""
+    """x + out(mix(into(x))), normalised. `mix` is attention or an activation.
 
-    def __init__(self, config: TransformerConfig, before_mix: int, after_mix: int) -> None:
+    Attention's inputs have no bias. The keys' would have no effect, so Adam would train it on rounding errors alone.
+    """
+
+    def __init__(self, config: TransformerConfig, before_mix: int, after_mix: int, bias: bool = False) -> None:
         super().__init__()
         self.pre_norm = config.norm == "pre"
         self.norm = nn.LayerNorm(config.dim)
-        self.into = nn.Linear(config.dim, before_mix)
+        self.into = nn.Linear(config.dim, before_mix, bias)
         self.out = nn.Linear(after_mix, config.dim)
         self.dropout = Dropout(config.dropout)
 
@@ -46,7 +49,7 @@ class EncoderLayer(nn.Module):
     def __init__(self, config: TransformerConfig) -> None:
         super().__init__()
         self.self_attention = Sublayer(config, 3 * config.dim, config.dim)
-        self.feed_forward = Sublayer(config, config.feed_forward, config.feed_forward)
+        self.feed_forward = Sublayer(config, config.feed_forward, config.feed_forward, bias=True)
         self.activation: Mix = getattr(functional, config.activation)
 
     def forward(self, x: Tensor, attend_self: Mix) -> Tensor:
@@ -57,9 +60,9 @@ class DecoderLayer(nn.Module):
     def __init__(self, config: TransformerConfig) -> None:
         super().__init__()
         self.self_attention = Sublayer(config, 3 * config.dim, config.dim)
-        self.source_keys_values = nn.Linear(config.dim, 2 * config.dim)
+        self.source_keys_values = nn.Linear(config.dim, 2 * config.dim, bias=False)
         self.source_attention = Sublayer(config, config.dim, config.dim)
-        self.feed_forward = Sublayer(config, config.feed_forward, config.feed_forward)
+        self.feed_forward = Sublayer(config, config.feed_forward, config.feed_forward, bias=True)
         self.activation: Mix = getattr(functional, config.activation)
 
     def read(self, source: Packed, encoded: Tensor) -> Memory:
@@ -89,7 +92,8 @@ class Transformer(nn.Module):
         for module in self.modules():
             if isinstance(module, nn.Linear):
                 nn.init.xavier_uniform_(module.weight, gain=0.5)
-                nn.init.zeros_(module.bias)
+                if module.bias is not None:
+                    nn.init.zeros_(module.bias)
 
     def pack(self, sentences: Ragged, mute_last: bool = False) -> Packed:
         return Packed(sentences, self.config.heads, self.embedding.weight.device, mute_last)

@@ -54,5 +54,5 @@ def _copy_sublayer(sublayer: Sublayer, norm: Any, into: Any, out: Any) -> None:
 
 def _copy(module: nn.Module, spec: Any) -> None:
     names = ("gamma", "beta") if isinstance(module, nn.LayerNorm) else ("weight", "bias")
-    for name, parameter in zip(names, module.parameters(), strict=True):
+    for name, parameter in zip(names, module.parameters(), strict=False):  # a bias is optional
         setattr(spec, name, parameter.detach().numpy())
