@@ -41,6 +41,7 @@ scratch=/tmp/sturdy-$(python -c 'import secrets; print(secrets.token_hex(4))')
 # shellcheck disable=SC2317,SC2329  # the trap calls it
 clean_up() {
   local started
+  echo "Stopping Ray. SLURM will report its steps as killed."
   mapfile -t started < <(jobs -p)
   # Ending srun ends its step, with every process in it. `ray stop` would end the user's other clusters too.
   [[ ${#started[@]} -eq 0 ]] || kill "${started[@]}" 2>/dev/null || true

@@ -195,7 +195,7 @@ def test_a_pre_empted_slurm_job_cleans_up_and_its_next_attempt_passes_the_status
 
 
 @pytest.mark.parametrize(
-    ("worker", "seconds", "cause"), [("crashes", "30", "Ray did not start"), ("hangs", "2", "Only 1 of 2 nodes")]
+    ("worker", "seconds", "cause"), [("crashes", "30", "Ray did not start"), ("hangs", "2", "of 2 nodes joined")]
 )
 def test_a_slurm_job_runs_no_sweep_without_all_its_nodes(slurm, worker, seconds, cause):
     status, errors = slurm.finish(slurm.start(WORKER=worker, STURDY_JOIN_SECONDS=seconds))
