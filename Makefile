@@ -3,7 +3,7 @@ BIN := .venv/bin
 # dvc.yaml calls `sturdy` by name.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: quickstart install test lint constraints
+.PHONY: quickstart install test test-cluster lint constraints
 
 quickstart: install
 	$(BIN)/dvc repro --force
@@ -19,6 +19,10 @@ install: .venv/installed
 
 test: install
 	$(BIN)/pytest
+
+# Needs root, iproute2, PostgreSQL and SeaweedFS: see docs/cluster.md.
+test-cluster: install
+	$(BIN)/pytest -m 'not gpu' tests/cluster
 
 lint: install
 	$(BIN)/ruff check .

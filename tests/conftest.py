@@ -1,23 +1,23 @@
 import ctypes
 import fcntl
+import json
 import os
 import shutil
 import socket
 import struct
 import subprocess
 import sys
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
 
-from sturdymt.config.sweeps import load_sweep
 from sturdymt.data.demo.corpus import generate
 from sturdymt.data.store import open_store
 from sturdymt.environment import _PRIVATE
 from sturdymt.scaffold import create_workspace
-from sturdymt.sweep.plan import graph, plan
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -25,7 +25,8 @@ settings.load_profile("seeded")
 
 def pytest_configure():
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    os.environ.pop("MLFLOW_TRACKING_URI", None)
+    for users_own in ("MLFLOW_TRACKING_URI", "STURDY_STORAGE", "RAY_ADDRESS"):
+        os.environ.pop(users_own, None)
     if os.environ.get("STURDY_DATA_MIRROR"):
         os.environ["STURDY_DATA_MIRROR"] = str(Path(os.environ["STURDY_DATA_MIRROR"]).resolve())
     # Where we may, move to a network that has only loopback, so that a fault under test can reach nobody.
@@ -84,11 +85,14 @@ def own_corpus(workspace):
 @pytest.fixture
 def planned(workspace):
     """Makes a sweep's data, and gives its trials and the folders that it had to make."""
+    # Not at the top, so that the GPU tests need no Hydra.
+    from sturdymt.config.sweeps import load_sweep
+    from sturdymt.sweep.graph import graph, make_trials
 
     def planned(*settings):
         made = []
         with open_store(workspace, made.append) as store:
-            trials = plan(store, graph(workspace, load_sweep(workspace, "methods", settings)))
+            trials = make_trials(store, graph(workspace, load_sweep(workspace, "methods", settings)))
         return trials, made
 
     return planned
@@ -110,3 +114,44 @@ def demo(tmp_path_factory, run):
     environment = {key: value for key, value in os.environ.items() if key not in ("STURDY_DATA_MIRROR", *_PRIVATE)}
     done = run(root, *strace, "dvc", "repro", env=environment | {"HOME": str(home)})
     return SimpleNamespace(root=root, home=home, trace=trace, stdout=done.stdout, stderr=done.stderr)
+
+
+@pytest.fixture(scope="session")
+def on_ranks(tmp_path_factory):
+    """Runs each job of tests/ranks.py on a number of processes, and gives each one's weights."""
+    root = tmp_path_factory.mktemp("ranks")
+
+    def on_ranks(ranks, jobs, gpu=False):
+        from safetensors.torch import load_file
+
+        out = tmp_path_factory.mktemp("weights")
+        command = [sys.executable, "-Wignore", Path(__file__).with_name("ranks.py"), root, out, json.dumps(jobs)]
+        environment = os.environ | {"WORLD_SIZE": str(ranks), "GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo"}
+        environment |= {} if gpu else {"CUDA_VISIBLE_DEVICES": ""}
+        started = [
+            subprocess.Popen(command, env=environment | {"RANK": str(rank), "LOCAL_RANK": str(rank)})
+            for rank in range(ranks)
+        ]
+        try:
+            assert [process.wait(900) for process in started] == [0] * ranks
+        finally:
+            for process in started:
+                process.kill()
+        return [load_file(out / f"{index}.safetensors") for index in range(len(jobs))]
+
+    return on_ranks
+
+
+@pytest.fixture(scope="session")
+def wait_for():
+    """Waits until a condition gives something, and gives that. A process that ends first is a failure."""
+
+    def wait_for(condition, process=None, seconds=300, pause=0.05):
+        deadline = time.monotonic() + seconds
+        while not (found := condition()):
+            assert process is None or process.poll() is None, process.stderr and process.stderr.read()
+            assert time.monotonic() < deadline
+            time.sleep(pause)
+        return found
+
+    return wait_for

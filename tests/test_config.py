@@ -4,7 +4,7 @@ import pytest
 
 from sturdymt.config import reference
 from sturdymt.config.sweeps import load_single, load_sweep
-from sturdymt.sweep.plan import graph
+from sturdymt.sweep.graph import graph
 from sturdymt_models.errors import UserError
 
 

@@ -4,10 +4,10 @@ from types import SimpleNamespace
 
 import pytest
 import torch
-from safetensors.torch import load_file
 
 from sturdymt.config.schema import Cluster, Phase
-from sturdymt.inference.card import read_training
+from sturdymt.data.stream import Stream
+from sturdymt.inference.weights import load_network, save_model
 from sturdymt.training.checkpoints import Checkpoint, Checkpoints
 from sturdymt.training.fit import fit
 from sturdymt.training.hardware import Hardware
@@ -25,9 +25,10 @@ def train(trial, folder=None, stop_at=None):
         if curve[-1]["step"] == stop_at:
             raise Stop
 
-    folder = folder or trial.folder
-    fit(trial.root, trial.config, trial.data, trial.baseline and trial.baseline.model, folder, report)
-    return load_file(folder / "model" / "model.safetensors")
+    stream, checkpoints = Stream(trial.root, trial.config, trial.data), Checkpoints(folder or trial.folder)
+    trained = fit(trial.config, stream, trial.baseline and load_network(trial.baseline.model), checkpoints, report)
+    save_model(trial.model, trial.config, stream.bpe, *trained)
+    return trained
 
 
 def test_noam_is_the_formula_of_vaswani_et_al():
@@ -81,27 +82,29 @@ def test_bf16_is_never_emulated(monkeypatch):
         ["method=dcd", "train.optimizer=adam", "cluster.zero=1"],
         ["method=cd", "train.optimizer=adam", "cluster.zero=2"],
         ["method=dcd", "train.optimizer=adam", "cluster.zero=3"],
+        ["method=ft", "train.optimizer=adam", "cluster.zero=2", "cluster.offload=true"],
+        ["method=cd", "train.optimizer=adam", "cluster.zero=3", "cluster.offload=true"],
     ],
     ids=" ".join,
 )
 def test_a_resumed_run_gives_the_same_bits(planned, own_corpus, tmp_path, settings):
     shared = ("model.dropout=0.2", "noise.fresh=true", "finetune.steps=12", "train.checkpoint_every=4")
     baseline, trial = planned(*own_corpus, *shared, "train.batch_tokens=2000", *settings)[0]
-    start = train(baseline)
-    whole = train(trial)
+    start, whole, folder = train(baseline).weights, train(trial), tmp_path / "checkpoints"
     for stop_at in (6, 11):
         with pytest.raises(Stop):
-            train(trial, tmp_path, stop_at)
-    assert Checkpoints(tmp_path / "checkpoints").latest().step == 8
-    torch.testing.assert_close(train(trial, tmp_path), whole, rtol=0, atol=0)
-    assert not any(whole[name].equal(start[name]) for name in whole if whole[name].ndim > 1)
-    curves = [read_training(folder / "model")["curve"] for folder in (trial.folder, tmp_path)]
-    assert [(p["step"], p["loss"]) for p in curves[0]] == [(p["step"], p["loss"]) for p in curves[1]]
+            train(trial, folder, stop_at)
+    assert Checkpoints(folder).latest().step == 8
+    resumed = train(trial, folder)
+    torch.testing.assert_close(resumed.weights, whole.weights, rtol=0, atol=0)
+    assert not any(value.equal(start[name]) for name, value in whole.weights.items() if value.ndim > 1)
+    curves = [[(point["step"], point["loss"]) for point in each.record["curve"]] for each in (whole, resumed)]
+    assert curves[0] == curves[1]
 
 
 def test_masters_keep_what_bf16_would_round_away(planned, own_corpus):
     baseline, trial = planned(*own_corpus, "method=continued", "finetune.lr=1e-6")[0]
-    start, end = train(baseline)["embedding.weight"], train(trial)["embedding.weight"]
+    start, end = (train(each).weights["embedding.weight"] for each in (baseline, trial))
     assert not start.equal(start.bfloat16().float())
     assert 0 < (end - start).abs().max() < 1e-5
 

@@ -1,7 +1,10 @@
-"""Libraries' defaults that a private run must change. They are read on import, so this comes first."""
+"""This process's surroundings, and the libraries' defaults that must change before they are imported."""
 
+import json
 import os
 import sys
+
+SUBMITTED = "STURDY_SUBMITTED_"  # marks a submitter's variable, which holds on a node that has none of that name
 
 _PRIVATE = {
     "DVC_NO_ANALYTICS": "1",
@@ -14,13 +17,26 @@ _TUNED = {
     # oneDNN keeps a kernel for every matrix shape that it has met, so without a bound memory grows for hours.
     "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "256",
     "LRU_CACHE_CAPACITY": "256",
+    # Otherwise torch compiles some CUDA matrix products with Triton, which fails on a node with no C compiler.
+    "TORCH_DISABLE_NATIVE_JIT": "1",
+    # MLflow would take minutes to report a wrong address. During a sweep, its writes are retried without limit.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
 }
 
 
 def set_defaults() -> None:
-    for name, value in (_PRIVATE | _TUNED).items():
+    submitted = {
+        name.removeprefix(SUBMITTED): value for name, value in os.environ.items() if name.startswith(SUBMITTED)
+    }
+    for name, value in (_PRIVATE | _TUNED | submitted).items():
         os.environ.setdefault(name, value)
 
 
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def ray_job() -> str | None:
+    """The id of the Ray job whose driver this is."""
+    config = json.loads(os.environ.get("RAY_JOB_CONFIG_JSON_ENV_VAR", "{}"))
+    return config.get("metadata", {}).get("job_submission_id")

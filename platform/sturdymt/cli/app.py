@@ -5,9 +5,10 @@ import sys
 
 import typer
 
+from sturdymt.cli.doctor import doctor
 from sturdymt.cli.noise import noise
 from sturdymt.cli.score import score
-from sturdymt.cli.sweep import stage, sweep, train
+from sturdymt.cli.sweep import job, stage, sweep, train
 from sturdymt.cli.translate import translate
 from sturdymt.cli.workspace import init, ui
 from sturdymt_models.errors import UserError
@@ -18,9 +19,10 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (init, sweep, train, translate, noise, score, ui):
+for command in (init, sweep, train, translate, noise, score, ui, doctor):
     app.command()(command)
-app.command(hidden=True)(stage)
+for internal in (stage, job):
+    app.command(hidden=True)(internal)
 
 
 def main() -> None:

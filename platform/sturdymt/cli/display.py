@@ -5,7 +5,7 @@ import os
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from rich import box
@@ -15,16 +15,20 @@ from rich.table import Table as Grid
 
 from sturdymt.cli.console import console, progress
 from sturdymt.data.store import Stored
+from sturdymt.environment import ray_job
+from sturdymt.files import written_aside
+from sturdymt.redaction import redact
 from sturdymt.report.tables import Table
-from sturdymt.trial import Trial, Update
+from sturdymt.storage import Storage
+from sturdymt.trial.folder import Trial
+from sturdymt.trial.work import Update
 from sturdymt.workspace import Workspace
 
 QUIET_SECONDS = 30  # between progress lines where there is no terminal to draw bars on
 
 
 class SweepDisplay:
-    def __init__(self, bars: Progress, log: Path) -> None:
-        self.log = log
+    def __init__(self, bars: Progress) -> None:
         self._bars, self._last_line = bars, time.monotonic()
         self._tasks: dict[Trial, TaskID] = {}
         self._preparing = bars.add_task("preparing data", total=None)
@@ -41,6 +45,9 @@ class SweepDisplay:
         console.print(f"models: {len(trials) - trained} to train, {trained} already trained")
         self._all = self._bars.add_task("models", total=len(trials), completed=sum(trial.done for trial in trials))
 
+    def waiting(self, text: str) -> None:
+        self._bars.update(self._preparing, description=text, completed=0)
+
     def updated(self, trial: Trial, update: Update) -> None:
         if trial not in self._tasks:
             self._tasks[trial] = self._bars.add_task("")
@@ -48,20 +55,22 @@ class SweepDisplay:
         if update.points:
             text += f", loss {update.points[-1]['loss']:.2f}, {update.points[-1]['tokens_per_second']:,.0f} tokens/s"
         self._bars.update(self._tasks[trial], description=text, completed=update.done, total=update.total)
-        if self._bars.disable and time.monotonic() - self._last_line > QUIET_SECONDS:
-            self._say(f"{text}: {update.done}/{update.total}")
+        if update.stage == "restarting":
+            self.say(f"{trial.name} stopped unexpectedly. It restarts from its last checkpoint when there is room.")
+        elif self._bars.disable and time.monotonic() - self._last_line > QUIET_SECONDS:
+            self.say(f"{text}: {update.done}/{update.total}")
 
     def ended(self, trial: Trial, error: str | None) -> None:
         if trial in self._tasks:
             self._bars.remove_task(self._tasks.pop(trial))
         self._bars.advance(self._all)
         if error:
-            self._say(f"failed: {trial.name}. {error}")
+            self.say(f"failed: {trial.name}. {error}")
         else:
             dev = (f"{s.bleu:.1f} {c.noise}" for c, s in trial.grid.scores() if c.split == "dev")
-            self._say(f"finished {trial.name}: dev BLEU {', '.join(dev)}")
+            self.say(f"finished {trial.name}: dev BLEU {', '.join(dev)}")
 
-    def _say(self, line: str) -> None:
+    def say(self, line: str) -> None:
         console.print(line)
         self._last_line = time.monotonic()
 
@@ -77,13 +86,24 @@ def sweep_display(workspace: Workspace) -> Iterator[SweepDisplay]:
         logging.basicConfig(format="%(asctime)s %(name)s: %(message)s")
         try:
             with progress() as bars:
-                yield SweepDisplay(bars, log.relative_to(workspace.root))
+                yield SweepDisplay(bars)
         finally:
             _redirect(stdout, stderr)
             console.file = sys.stderr
             os.close(stdout)
-            if not log.stat().st_size:
-                log.unlink()
+            _keep(log)
+
+
+def _keep(log: Path) -> None:
+    """A job's folder is deleted when it ends, so its log goes to the storage."""
+    if not (text := redact(log.read_text(errors="replace"))):
+        log.unlink()
+        return
+    with suppress(Exception):  # a full disk or a lost storage has been reported already
+        with written_aside(log) as aside:
+            aside.write_text(text)
+        if job := ray_job():
+            Storage.required().put(log, Path("jobs", job, "log.txt"))
 
 
 def _redirect(stdout: int, stderr: int) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,8 +10,6 @@ import typer
 from sturdymt_models.errors import UserError, unknown
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
     from sturdymt.config.sweeps import Sweep
     from sturdymt.report.results import Result
     from sturdymt.workspace import Workspace
@@ -33,6 +32,10 @@ def sweep(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the plan and stop. Needs no data.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="With --dry-run: print the plan as JSON.")] = False,
     force: Force = False,
+    address: Annotated[
+        str | None, typer.Option(metavar="URL", help="Run it as a job on this Ray cluster, as in http://HEAD:8265.")
+    ] = None,
+    detach: Annotated[bool, typer.Option("--detach", help="With --address: return once it is submitted.")] = False,
 ) -> None:
     """Prepare the data, train and score every model that is not done yet, and print the tables.
 
@@ -45,12 +48,16 @@ def sweep(
 
     if as_json and not dry_run:
         raise UserError("--json goes with --dry-run. A sweep's scores are in reports/NAME/results.csv.")
+    if detach and not address:
+        raise UserError("--detach goes with --address.")
     if "=" in name and not name.endswith((".yaml", ".yml")):
         raise UserError(f"Name the sweep before its settings, as in: sturdy sweep methods {name}")
     workspace = Workspace.find()
     loaded = load_sweep(workspace, name, settings or [], report)
     if dry_run:
         _print_plan(workspace, loaded, as_json, force)
+    elif address:
+        _submit(workspace, loaded, address, detach, force)
     else:
         _run(workspace, loaded, force)
 
@@ -66,15 +73,22 @@ def train(settings: Settings = None, force: Force = False) -> None:
     from sturdymt.workspace import Workspace
 
     workspace = Workspace.find()
-    loaded = load_single(workspace, settings or [])
-
-    from sturdymt.cli.display import sweep_display
-    from sturdymt.sweep.run import in_process, run_sweep
-
-    with sweep_display(workspace) as display:
-        results = run_sweep(workspace, loaded, in_process, display, force, report=False)
-    _check(results, display.log)
+    results = _run(workspace, load_single(workspace, settings or []), force)
     print(results[-1].trial.model)
+
+
+def job() -> None:
+    """Run the plan that `sturdy sweep --address` sent. The submitter reports how it went."""
+    from sturdymt.cli.display import sweep_display
+    from sturdymt.storage import Storage
+    from sturdymt.sweep.submission import run_submitted
+    from sturdymt.workspace import Workspace
+
+    workspace, storage = Workspace(Path.cwd()), Storage.required()
+    with sweep_display(workspace) as display:
+        results, problem = run_submitted(workspace, storage, display)
+    if problem or any(result.error for result in results):
+        raise typer.Exit(1)
 
 
 def stage(name: str) -> None:
@@ -97,27 +111,59 @@ def stage(name: str) -> None:
         raise unknown("stage", name, ["inputs", *DATA_STAGES, "sweep"])
 
 
-def _run(workspace: "Workspace", loaded: "Sweep", force: bool) -> None:
-    from sturdymt.cli.console import console
-    from sturdymt.cli.display import print_tables, sweep_display
-    from sturdymt.report.tables import score_tables
-    from sturdymt.sweep.run import on_ray, run_sweep
+def _run(workspace: "Workspace", loaded: "Sweep", force: bool) -> "list[Result]":
+    from sturdymt.cli.display import sweep_display
+    from sturdymt.environment import ray_job
+    from sturdymt.storage import Storage
+    from sturdymt.sweep.run import in_process, make_plan, on_ray, run_plan
 
+    storage = Storage.required() if ray_job() else Storage.configured()
     with sweep_display(workspace) as display:
-        results = run_sweep(workspace, loaded, on_ray, display, force)
-    print_tables(score_tables(results, "test", "bleu"))
-    folder = os.path.relpath(workspace.report(loaded.name))
-    console.print(f"\nWrote {folder}/results.csv and tables.md. To compare the runs in MLflow: sturdy ui")
-    _check(results, display.log)
+        plan = make_plan(workspace, loaded, storage, display)
+        results, problem = run_plan(workspace, plan, storage, on_ray if plan.name else in_process, display, force)
+    _conclude(workspace, loaded, results, problem, f"{storage.url}/jobs/{ray_job()}" if storage and ray_job() else None)
+    return results
 
 
-def _check(results: "list[Result]", log: "Path") -> None:
+def _submit(workspace: "Workspace", loaded: "Sweep", address: str, detach: bool, force: bool) -> None:
+    from sturdymt.cli.display import sweep_display
+    from sturdymt.storage import Storage
+    from sturdymt.sweep.jobs import Jobs
+    from sturdymt.sweep.run import make_plan
+    from sturdymt.sweep.submission import collect, submit
+
+    storage = Storage.required()
+    with sweep_display(workspace) as display:
+        jobs = Jobs(address)
+        plan = make_plan(workspace, loaded, storage, display)
+        submitted = submit(workspace, plan, jobs, storage, display, force)
+        if detach:
+            return
+        display.waiting(f"following {submitted}")
+        results, problem = collect(workspace, plan, jobs, submitted, storage, display)
+    _conclude(workspace, loaded, results, problem, f"{storage.url}/jobs/{submitted}")
+
+
+def _conclude(
+    workspace: "Workspace", loaded: "Sweep", results: "list[Result]", problem: str | None, job_logs: str | None
+) -> None:
+    from sturdymt.cli.console import console
+    from sturdymt.cli.display import print_tables
+    from sturdymt.report.tables import score_tables
+
+    if loaded.name:
+        print_tables(score_tables(results, "test", "bleu"))
+        folder = os.path.relpath(workspace.report(loaded.name))
+        console.print(f"\nWrote {folder}/results.csv and tables.md. To compare the runs in MLflow: sturdy ui")
     if failed := sum(bool(result.error) for result in results):
-        raise UserError(f"{failed} of {len(results)} models failed. The causes are above, and the details in {log}.")
+        logs = job_logs or os.path.relpath(workspace.private("logs"))
+        raise UserError(f"{failed} of {len(results)} models failed. The causes are above, and the details in {logs}.")
+    if problem:
+        raise UserError(f"MLflow is not up to date. {problem}\nThe same command logs the rest, and trains nothing.")
 
 
 def _print_plan(workspace: "Workspace", loaded: "Sweep", as_json: bool, force: bool) -> None:
-    from sturdymt.sweep.plan import cached, graph
+    from sturdymt.sweep.graph import cached, graph
 
     nodes = graph(workspace, loaded)
     models = [

@@ -120,10 +120,29 @@ class Evaluation(Section):
 
 
 class Cluster(Section):
-    cpus: int | None = Field(None, ge=1, description="Cores for each rank. Unset, all of a machine's up to 4.")
+    nodes: int = Field(1, ge=1, description="Nodes that one model trains on.")
+    gpus: float | None = Field(
+        None, ge=0, description="Its GPUs on each node, or its share of one. Unset, one for each rank if there are any."
+    )
+    ranks: int | None = Field(None, ge=1, description="Its ranks on each node. Unset, one for each GPU, or one.")
+    cpus: int | None = Field(None, ge=1, description="Cores for each rank. Unset, its share of a node's, up to 4.")
     precision: Literal["auto", "bf16", "fp32"] = Field("auto", description="auto is bf16 where it is native.")
     zero: int = Field(0, ge=0, le=3, description="The ZeRO stage.")
+    offload: bool = Field(False, description="Keep the optimiser, and at stage 3 the weights, in main memory.")
     accumulation: int = Field(1, ge=1, description="The parts in which a rank works through its share of a batch.")
+
+    @property
+    def ranks_per_node(self) -> int:
+        return self.ranks or max(1, int(self.gpus or 0))
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        shared = self.gpus is not None and self.gpus < 1 and self.nodes * self.ranks_per_node == 1
+        if self.gpus and self.gpus != self.ranks_per_node and not shared:
+            raise ValueError("each rank takes one whole GPU, and only a model of one rank a share; check cluster.gpus")
+        if self.offload and not self.zero:
+            raise ValueError("cluster.offload is a part of ZeRO; set cluster.zero to 1, 2 or 3")
+        return self
 
 
 class Tracking(Section):

@@ -31,7 +31,7 @@ class Point:
 
 @dataclass(frozen=True)
 class Sweep:
-    name: str
+    name: str | None  # None for `sturdy train`, which has no report
     points: list[Point]
     command: str  # the one that runs it again
 
@@ -66,7 +66,10 @@ def load_single(workspace: Workspace, arguments: Sequence[str]) -> Sweep:
     for key, values in given.items():
         if len(values) > 1:
             raise UserError(f"{key} has {len(values)} values, and `sturdy train` takes one. Use `sturdy sweep`.")
-    return Sweep("train", _points(workspace, flatten(params), {}, given), shlex.join(["sturdy", "train", *arguments]))
+    (point,) = _points(workspace, flatten(params), {}, given)
+    if point.config.cluster.nodes * point.config.cluster.ranks_per_node > 1:
+        raise UserError(f"Several ranks need Ray. Use: sturdy sweep methods method={point.config.method.name} ...")
+    return Sweep(None, [point], shlex.join(["sturdy", "train", *arguments]))
 
 
 def _given(workspace: Workspace, arguments: Sequence[str]) -> Grid:

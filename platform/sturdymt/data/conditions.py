@@ -24,6 +24,10 @@ class Condition:
     stored: Stored
     file: str
 
+    @property
+    def columns(self) -> dict[str, object]:
+        return {"split": self.split, "noise": self.noise, "rate": self.rate, "achieved_rate": self.achieved_rate}
+
 
 def conditions(store: Store, config: Config, corpus: Stored) -> list[Condition]:
     """What a model is scored on: test over the whole grid, dev on clean text and one noisy condition."""

@@ -77,6 +77,5 @@ def open_store(workspace: Workspace, made: Callable[[Stored], None]) -> Iterator
     with workspace.lock("data"):
         store = Store(workspace.root, made)
         yield store
-        folders = [workspace.root / path for path in store.used]
-        if untracked := [folder for folder in folders if not dvc_file(folder).exists()]:
+        if untracked := [path for path in store.used if not dvc_file(workspace.root / path).exists()]:
             track(workspace.root, untracked)

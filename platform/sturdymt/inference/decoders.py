@@ -1,5 +1,6 @@
 """The two beam searches behind one interface: batches of token ids in, batches of token ids out."""
 
+import ctypes
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
@@ -29,7 +30,7 @@ class Ctranslate2Decoder:
 
         self._settings, self._pieces = settings, bpe.pieces
         self._ids = {piece: index for index, piece in enumerate(bpe.pieces)}
-        on_gpu = ctranslate2.get_cuda_device_count() > 0
+        on_gpu = ctranslate2.get_cuda_device_count() > 0 and _has_cublas_12()
         device = "cuda" if on_gpu else "cpu"
         native = settings.precision in ctranslate2.get_supported_compute_types(device)
         self._translator = ctranslate2.Translator(
@@ -77,3 +78,12 @@ class TorchDecoder:
         for batch in batches:
             decoding, limit = self._network.start(Ragged.of(batch)), output_limit(len(batch[0]))
             yield beam_search(decoding, len(batch), self._settings.beam, self._settings.length_penalty, limit)
+
+
+def _has_cublas_12() -> bool:
+    """CTranslate2 loads it only at its first product, and a torch built for CUDA 13 does not bring it."""
+    try:
+        ctypes.CDLL("libcublas.so.12")
+    except OSError:
+        return False
+    return True

@@ -8,7 +8,7 @@ from typing import Any
 
 from sturdymt.data.conditions import Condition
 from sturdymt.evaluation.grid import Score
-from sturdymt.trial import Trial
+from sturdymt.trial.folder import Trial
 
 COLUMNS = (
     *("run_id", "method", "architecture", "segmentation", "direction", "seed", "split", "noise", "rate"),
@@ -42,13 +42,7 @@ class Result:
         }
         # `model` and `noise` are columns already, so the presets of those names get their own.
         presets = {f"{key}_preset": self.trial.chosen[key] for key in ("model", "noise") if key in self.trial.chosen}
-        return [
-            model
-            | presets
-            | {"split": c.split, "noise": c.noise, "rate": c.rate, "achieved_rate": c.achieved_rate}
-            | asdict(score)
-            for c, score in self.scores
-        ]
+        return [model | presets | c.columns | asdict(score) for c, score in self.scores]
 
 
 def write_csv(path: Path, results: list[Result]) -> None:

@@ -5,26 +5,33 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from sturdymt.config.sweeps import Sweep
 from sturdymt.files import write_lines, written_aside
 from sturdymt.report.results import Result, write_csv
 from sturdymt.report.tables import Table, score_tables
+from sturdymt.storage import Storage
+from sturdymt.trial.plan import Plan
 from sturdymt.workspace import Workspace
 
 
-def write_report(workspace: Workspace, sweep: Sweep, results: list[Result]) -> Path:
-    folder = workspace.report(sweep.name)
-    with workspace.lock("reports"):
-        with written_aside(folder / "results.csv") as aside:
-            write_csv(aside, results)
-        for name, lines in (("tables.md", _markdown(sweep, results)), ("metrics.json", [_dvc_metrics(results)])):
-            with written_aside(folder / name) as aside:
-                write_lines(aside, lines)
+def write_report(workspace: Workspace, plan: Plan, results: list[Result], storage: Storage | None) -> Path:
+    """Into the workspace, and into the storage if there is one."""
+    assert plan.name
+    folder = workspace.report(plan.name)
+    writers = {
+        "results.csv": lambda path: write_csv(path, results),
+        "tables.md": lambda path: write_lines(path, _markdown(plan, results)),
+        "metrics.json": lambda path: write_lines(path, [_dvc_metrics(results)]),
+    }
+    for name, write in writers.items():
+        with written_aside(folder / name) as aside:
+            write(aside)
+        if storage:
+            storage.put(folder / name, folder.relative_to(workspace.root) / name)
     return folder
 
 
-def _markdown(sweep: Sweep, results: list[Result]) -> Iterator[str]:
-    yield from (f"# {_text(sweep.name)}", "", *(f"    {line}" for line in sweep.command.splitlines()))
+def _markdown(plan: Plan, results: list[Result]) -> Iterator[str]:
+    yield from (f"# {_text(str(plan.name))}", "", *(f"    {line}" for line in plan.command.splitlines()))
     if failed := [result for result in results if result.error]:
         yield from _table(Table("Failed", ["model", "cause"], [[r.trial.name, str(r.error)] for r in failed]), "---")
     for split, metric in (("test", "bleu"), ("test", "chrf"), ("dev", "bleu")):

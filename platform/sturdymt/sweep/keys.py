@@ -28,7 +28,7 @@ def training_settings(root: Path, config: Config) -> dict[str, Any]:
         "model": config.model.model_dump(),
         "max_tokens": config.segmentation.max_tokens,
         "method": method.model_dump(),
-        "plugin": plugin_source(root, method.target),
+        "plugin": {name: file_md5(file) for name, file in plugin_files(root, method.target).items()},
         "phase": phase.model_dump(include=schedule),
         "train": config.train.model_dump(exclude={*Phase.model_fields, "checkpoint_every"}),
         "precision": config.cluster.precision,
@@ -46,8 +46,8 @@ def data_settings(config: Config) -> dict[str, Any]:
 
 
 @cache
-def plugin_source(root: Path, target: str) -> dict[str, str]:
-    """The hashes of a user's objective and of the workspace's modules that it imports. None of them is run."""
+def plugin_files(root: Path, target: str) -> dict[str, Path]:
+    """The source of a user's objective and of the workspace's modules that it imports. None of them is run."""
     module = target.rpartition(".")[0]
     if not (files := dict(_files(module, [*sys.path, str(root)]))).get(module):
         raise UserError(f"method._target_={target} names no module. Write MODULE.CLASS, with MODULE.py in {root}.")
@@ -59,7 +59,7 @@ def plugin_source(root: Path, target: str) -> dict[str, str]:
             new = [(name, file) for name, file in _files(imported, [str(root)]) if name not in files]
             files.update(new)
             waiting += new
-    return {name: file_md5(file) for name, file in files.items()}
+    return files
 
 
 def _files(module: str, folders: list[str]) -> Iterator[tuple[str, Path]]:

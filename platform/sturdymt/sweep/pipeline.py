@@ -19,8 +19,8 @@ from sturdymt.data.store import Store, Stored, open_store
 from sturdymt.data.versioning import tracked_hash
 from sturdymt.data.vocabulary import vocabulary
 from sturdymt.files import digest, file_md5, write_record
+from sturdymt.sweep.graph import graph
 from sturdymt.sweep.keys import training_settings
-from sturdymt.sweep.plan import graph
 from sturdymt.workspace import Workspace
 from sturdymt_models.noise.kinds import LIST_KINDS
 

@@ -5,15 +5,22 @@ from functools import partial
 from typing import Protocol
 
 from sturdymt.config.sweeps import Sweep
+from sturdymt.data import versioning
 from sturdymt.data.store import Stored, open_store
+from sturdymt.environment import available_cores, ray_job
 from sturdymt.report.results import Result
 from sturdymt.report.writing import write_report
-from sturdymt.sweep.plan import graph, plan
-from sturdymt.tracking.tracker import Tracker
-from sturdymt.trial import BASELINE_FAILED, Listener, Trial, Update, run_trial, threads_for
+from sturdymt.storage import Storage
+from sturdymt.sweep.graph import graph, make_trials
+from sturdymt.sweep.placement import MOST_THREADS
+from sturdymt.trial import sharing
+from sturdymt.trial.folder import Trial
+from sturdymt.trial.plan import Plan
+from sturdymt.trial.work import BASELINE_FAILED, Listener, Update, cause, work_on
 from sturdymt.workspace import Workspace
+from sturdymt_models.errors import UserError
 
-Launcher = Callable[[list[Trial], Listener], None]
+Launcher = Callable[[Plan, list[Trial], Storage | None, Listener], None]
 
 
 class Display(Listener, Protocol):
@@ -21,49 +28,78 @@ class Display(Listener, Protocol):
 
     def planned(self, trials: list[Trial]) -> None: ...
 
+    def say(self, line: str) -> None: ...
 
-def on_ray(trials: list[Trial], listener: Listener) -> None:
-    from sturdymt.sweep.local_ray import local_ray
 
-    with local_ray():
+def make_plan(workspace: Workspace, sweep: Sweep, storage: Storage | None, display: Display) -> Plan:
+    """Make the data, and send it to the storage if there is one."""
+    nodes = graph(workspace, sweep)
+    if storage:
+        storage.check()
+    with open_store(workspace, display.made) as store:
+        trials = make_trials(store, nodes)
+    paths = sorted({stored.path for trial in trials for _, stored in trial.data.by_use()})
+    if storage:
+        with workspace.lock("data"):
+            versioning.push(workspace.root, paths, storage.dvc_remote)
+    hashes = {path.as_posix(): versioning.tracked_hash(workspace.root / path) for path in paths}
+    return Plan(sweep.name, sweep.command, workspace.git_state(), hashes, trials)
+
+
+def prepare_trials(workspace: Workspace, plan: Plan, storage: Storage | None, force: bool = False) -> None:
+    with workspace.lock("trials"):
+        for trial in plan.trials:
+            sharing.prepare(trial, storage, force)
+
+
+def run_plan(
+    workspace: Workspace, plan: Plan, storage: Storage | None, launch: Launcher, display: Display, force: bool = False
+) -> tuple[list[Result], str | None]:
+    """Each model's result, and why MLflow is behind, if it is. A named plan gets a parent run and a report."""
+    from sturdymt.tracking.tracker import Tracker
+
+    tracker = Tracker(workspace, plan, display.say)
+    prepare_trials(workspace, plan, storage, force)
+    display.planned(plan.trials)
+    with tracker.running():
+        outcome = _Outcome(tracker, display)
+        for trial in plan.trials:
+            if trial.done:
+                tracker.ended(trial, None)
+            else:
+                outcome.errors[trial] = "It did not finish."
+        if outcome.errors:
+            launch(plan, list(outcome.errors), storage, outcome)
+        ids = tracker.run_ids()
+        results = [Result(trial, ids.get(trial, ""), outcome.errors.get(trial)) for trial in plan.trials]
+        if plan.name:
+            with workspace.lock(f"report-{plan.name}"):  # until MLflow has this sweep's files, not another's
+                tracker.log_report(write_report(workspace, plan, results, storage))
+    return results, tracker.problem
+
+
+def on_ray(plan: Plan, trials: list[Trial], storage: Storage | None, listener: Listener) -> None:
+    from sturdymt.sweep.connection import job_ray, local_ray
+
+    with job_ray() if ray_job() else local_ray():
+        from sturdymt.sweep.site import Site
         from sturdymt.sweep.tuning import tune_trials
 
-        tune_trials(trials, listener)
+        tune_trials(trials, Site(storage, plan.hashes, bool(ray_job())), listener)
 
 
-def in_process(trials: list[Trial], listener: Listener) -> None:
+def in_process(plan: Plan, trials: list[Trial], storage: Storage | None, listener: Listener) -> None:
+    threads = trials[0].config.cluster.cpus or min(available_cores(), MOST_THREADS)
     for trial in trials:
-        if trial.baseline and not trial.baseline.trained:
-            listener.ended(trial, BASELINE_FAILED)
+        try:
+            if trial.baseline and not trial.baseline.trained:
+                raise UserError(BASELINE_FAILED)
+            with Workspace(trial.home).lock(trial.key):  # another sweep may be making the same model
+                work_on(trial, storage, threads, partial(listener.updated, trial))
+        except Exception as error:
+            listener.ended(trial, cause(error))
         else:
-            send = partial(listener.updated, trial)
-            listener.ended(trial, run_trial(trial, threads_for(trial.config), send))
-
-
-def run_sweep(
-    workspace: Workspace, sweep: Sweep, launch: Launcher, display: Display, force: bool, report: bool = True
-) -> list[Result]:
-    """With `report`, the models are children of one MLflow run, and the tables are written to `reports/NAME`."""
-    nodes = graph(workspace, sweep)
-    with open_store(workspace, display.made) as store:
-        trials = plan(store, nodes)
-        tracker = Tracker(workspace, trials[0].config.tracking)
-        for trial in trials:
-            trial.prepare(force)
-    display.planned(trials)
-    with tracker.sweep(sweep if report else None, trials):
-        outcome = _Outcome(tracker, display)
-        pending = [trial for trial in trials if not trial.done]
-        for trial in trials:
-            if trial not in pending:
-                tracker.ended(trial, None)
-        if pending:
-            launch(pending, outcome)
-        errors = {trial: outcome.errors.get(trial, "It did not finish.") for trial in pending}
-        results = [Result(trial, tracker.run_id(trial), errors.get(trial)) for trial in trials]
-        if report:
-            tracker.log_report(write_report(workspace, sweep, results))
-    return results
+            listener.ended(trial, None)
 
 
 class _Outcome:

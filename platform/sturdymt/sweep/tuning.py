@@ -2,53 +2,75 @@
 
 import os
 import tempfile
+from collections import Counter
 from typing import Any
 
 import ray
 from ray import tune
 from ray.tune.experiment import Trial as TuneTrial
+from ray.tune.integration.ray_train import TuneReportCallback
 
-from sturdymt.trial import BASELINE_FAILED, Listener, Trial, run_trial, threads_for
+from sturdymt.sweep.placement import Placement, place
+from sturdymt.sweep.site import Site, machines
+from sturdymt.sweep.worker_group import run_on_group
+from sturdymt.trial import sharing
+from sturdymt.trial.folder import Trial
+from sturdymt.trial.work import BASELINE_FAILED, Listener, Update, cause, work_on
 from sturdymt_models.errors import UserError
 
-RETRIES = 3  # of a trial whose worker died. It goes on from its last checkpoint.
+ATTEMPTS = 3  # in a row without getting further. A trial that keeps moving survives any number of pre-emptions.
 
 
-def tune_trials(trials: list[Trial], listener: Listener) -> None:
+def tune_trials(trials: list[Trial], site: Site, listener: Listener) -> None:
     os.environ.update(
         TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1",  # MLflow is the record
         TUNE_DISABLE_SIGINT_HANDLER="1",
         TUNE_DISABLE_STRICT_METRIC_CHECKING="1",
         TUNE_GLOBAL_CHECKPOINT_S="1000000000",  # the trials' own folders are what a sweep resumes from
     )
-    resources = ray.cluster_resources()
-    cores, gpus = int(resources["CPU"]), int(resources.get("GPU", 0))
-    threads = threads_for(trials[0].config, max(1, cores // max(gpus, 1)))
-    if threads > cores:
-        raise UserError(f"cluster.cpus={threads}, and there are only {cores} cores. Lower it.")
-    by_key = {trial.key: trial for trial in trials}
-    work = tune.with_parameters(_work, trials=by_key, threads=threads)
+    placement = place(trials[0].config.cluster, machines())
+    if placement.ranks == 1:
+        resources = {"CPU": placement.threads, "GPU": placement.gpus}
+    else:  # Tune's actor only waits for the ranks, and does so beside the driver
+        resources = {f"node:{ray.util.get_node_ip_address()}": 0.001}
+    graph = _Graph(trials, site, listener)
+    work = tune.with_parameters(_work, trials=graph.by_key, site=site, placement=placement)
     with tempfile.TemporaryDirectory() as scratch:
         tune.Tuner(
-            tune.with_resources(work, {"cpu": threads, "gpu": min(gpus, 1)}),
+            tune.with_resources(work, tune.PlacementGroupFactory([resources])),
             tune_config=tune.TuneConfig(
-                search_alg=_Graph(trials, listener),
-                num_samples=-1,
-                reuse_actors=True,
-                max_concurrent_trials=min(cores // threads, gpus or cores),
+                search_alg=graph, num_samples=-1, reuse_actors=True, max_concurrent_trials=placement.at_once
             ),
-            run_config=tune.RunConfig(
-                storage_path=scratch,
-                verbose=0,
-                callbacks=[_Relay(by_key, listener)],
-                failure_config=tune.FailureConfig(max_failures=RETRIES),
-            ),
+            run_config=tune.RunConfig(storage_path=scratch, verbose=0, callbacks=[_Relay(graph)]),
         ).fit()
 
 
-def _work(config: dict[str, Any], trials: dict[str, Trial], threads: int) -> None:
-    error = run_trial(trials[config["key"]], threads, lambda update: tune.report({"update": update}))
-    tune.report({"update": None, "failure": error})
+def _work(config: dict[str, Any], trials: dict[str, Trial], site: Site, placement: Placement) -> None:
+    """One rank trains in Tune's own actor, which is reused; starting a worker group takes many seconds."""
+    trial, failure = trials[config["key"]], None
+    try:
+        with site.claim(trial):
+            if placement.ranks == 1 or site.trained(trial):
+                with site.reach(trial) as here:
+                    work_on(here, site.storage, placement.threads, lambda update: tune.report({"update": update}))
+            else:
+                _work_on_group(trial, site, placement)
+    except UserError as error:
+        failure = cause(error)
+    tune.report({"update": None, "failure": failure})
+
+
+def _work_on_group(trial: Trial, site: Site, placement: Placement) -> None:
+    to_tune: Any = TuneReportCallback()
+
+    def send(update: Update) -> None:
+        to_tune.after_report(None, [{"update": update}], None)  # train.report would make all ranks wait
+
+    def on_rank(rank: int) -> None:
+        with site.reach(trial) as here:
+            work_on(here, site.storage, placement.threads, send, rank)
+
+    run_on_group(on_rank, trial.path.name, placement)
 
 
 class _NotSaved:
@@ -62,24 +84,53 @@ class _NotSaved:
 
 
 class _Graph(_NotSaved, tune.search.Searcher):
-    def __init__(self, trials: list[Trial], listener: Listener) -> None:
+    def __init__(self, trials: list[Trial], site: Site, listener: Listener) -> None:
         super().__init__()
-        self._waiting, self._listener = list(trials), listener
-        self._running: dict[str, Trial] = {}
+        self.by_key = {trial.key: trial for trial in trials}
+        self._site, self._listener = site, listener
+        self._waiting, self._running = list(trials), set[Trial]()
+        self._furthest: Counter[Trial] = Counter()
+        self._crashes: Counter[Trial] = Counter()
 
     def suggest(self, trial_id: str) -> Any:
         for trial in list(self._waiting):
             if trial.baseline is None or trial.baseline.trained:
                 self._waiting.remove(trial)
-                self._running[trial_id] = trial
+                self._running.add(trial)
                 return {"key": trial.key}
-            if trial.baseline not in (*self._waiting, *self._running.values()):
+            if trial.baseline not in self._running and trial.baseline not in self._waiting:
                 self._waiting.remove(trial)
                 self._listener.ended(trial, BASELINE_FAILED)
-        return None if self._waiting else self.FINISHED
+        return None if self._waiting or self._running else self.FINISHED
+
+    def updated(self, trial: Trial, update: Update) -> None:
+        if trial in self._running:  # a worker group's updates can arrive after its end
+            if update.points and update.done > self._furthest[trial]:
+                self._furthest[trial], self._crashes[trial] = update.done, 0
+            self._listener.updated(trial, update)
+
+    def ended(self, trial: Trial, error: str | None) -> None:
+        if self._site.storage and not error:
+            try:
+                sharing.pull(trial, self._site.storage, "scores")
+            except Exception as problem:
+                return self.crashed(trial, problem)
+        self._running.discard(trial)
+        return self._listener.ended(trial, error)
+
+    def crashed(self, trial: Trial, error: BaseException) -> None:
+        if trial not in self._running:
+            return
+        self._crashes[trial] += 1
+        if self._crashes[trial] == ATTEMPTS:
+            self.ended(trial, f"It stopped {ATTEMPTS} times without getting further. {cause(error)}")
+        else:
+            self._running.remove(trial)
+            self._waiting.insert(0, trial)
+            self._listener.updated(trial, Update("restarting", 0, trial.config.phase.steps, []))
 
     def on_trial_complete(self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False) -> None:
-        self._running.pop(trial_id, None)
+        pass  # the relay has said how it ended
 
     def save(self, checkpoint_path: str) -> None:
         pass
@@ -88,18 +139,18 @@ class _Graph(_NotSaved, tune.search.Searcher):
 class _Relay(_NotSaved, tune.Callback):
     """Workers report to the driver, so only the driver talks to MLflow."""
 
-    def __init__(self, trials: dict[str, Trial], listener: Listener) -> None:
-        self._trials, self._listener = trials, listener
+    def __init__(self, graph: _Graph) -> None:
+        self._graph = graph
 
     def on_trial_result(
         self, iteration: int, trials: list[TuneTrial], trial: TuneTrial, result: dict[str, Any], **info: Any
     ) -> None:
-        ours = self._trials[trial.config["key"]]
+        ours = self._graph.by_key[trial.config["key"]]
         if result["update"]:
-            self._listener.updated(ours, result["update"])
+            self._graph.updated(ours, result["update"])
         else:
-            self._listener.ended(ours, result["failure"])
+            self._graph.ended(ours, result["failure"])
 
     def on_trial_error(self, iteration: int, trials: list[TuneTrial], trial: TuneTrial, **info: Any) -> None:
-        cause = " ".join(str(trial.get_error()).split())[:500]
-        self._listener.ended(self._trials[trial.config["key"]], f"Its worker died {RETRIES + 1} times: {cause}")
+        error: Any = trial.get_error()
+        self._graph.crashed(self._graph.by_key[trial.config["key"]], getattr(error, "cause", None) or error)

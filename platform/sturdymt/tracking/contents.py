@@ -3,15 +3,16 @@
 import json
 import time
 from collections.abc import Iterable
+from dataclasses import asdict
 from typing import Any
 
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param
 
 from sturdymt.config.schema import Config
 from sturdymt.data.conditions import CLEAN, Condition
-from sturdymt.data.versioning import tracked_hash
+from sturdymt.inference.card import Card, read_training
 from sturdymt.training.curve import Point
-from sturdymt.trial import Trial
+from sturdymt.trial.folder import Trial
 
 SAMPLES = 8
 
@@ -36,16 +37,22 @@ def params(config: Config) -> list[Param]:
     return [Param(key.removesuffix(".name"), str(value)) for key, value in kept.items()]
 
 
-def scoring_tags(config: Config) -> dict[str, str]:
-    return {key: str(value) for key, value in settings(config).items() if key.startswith(_AFTER_TRAINING)}
+def result_tags(trial: Trial) -> dict[str, str]:
+    facts = read_training(trial.model)["hardware"] | {
+        "parameters": Card.read(trial.model).parameters,
+        "model": trial.path / "model",
+        "signature": trial.grid.scores()[0][1].signature,
+    }
+    scoring = {key: value for key, value in settings(trial.config).items() if key.startswith(_AFTER_TRAINING)}
+    return {key: str(value) for key, value in (_flat({"sturdy": facts}) | scoring).items()}
 
 
-def datasets(trial: Trial) -> list[DatasetInput]:
+def datasets(trial: Trial, hashes: dict[str, str]) -> list[DatasetInput]:
     return [
         DatasetInput(
             Dataset(
                 name=stored.path.as_posix(),
-                digest=tracked_hash(trial.root / stored.path),
+                digest=hashes[stored.path.as_posix()],
                 source_type="local",
                 source=json.dumps({"uri": stored.path.as_posix()}),
                 profile=json.dumps(stored.summary),
@@ -58,10 +65,10 @@ def datasets(trial: Trial) -> list[DatasetInput]:
 
 def curve_metrics(points: Iterable[Point]) -> list[Metric]:
     return [
-        _metric(f"train/{name}".replace("loss/", "loss_"), value, int(point["step"]))
+        Metric(f"train/{name}".replace("loss/", "loss_"), value, int(1000 * point["time"]), int(point["step"]))
         for point in points
         for name, value in point.items()
-        if name not in ("step", "seconds")
+        if name not in ("time", "seconds")
     ]
 
 
@@ -71,7 +78,12 @@ def summary_metrics(trial: Trial, curve: list[Point]) -> list[Metric]:
     values = {"training_seconds": seconds, "tokens_per_second": tokens / seconds}
     for condition, score in trial.grid.scores():
         values |= {_score_name(condition, "bleu"): score.bleu, _score_name(condition, "chrf"): score.chrf}
-    return [_metric(name, value, trial.config.phase.steps) for name, value in values.items()]
+    return [Metric(name, value, int(1000 * time.time()), trial.config.phase.steps) for name, value in values.items()]
+
+
+def scores(trial: Trial) -> dict[str, Any]:
+    rows = [condition.columns | asdict(score) for condition, score in trial.grid.scores()]
+    return {"columns": list(rows[0]), "data": [list(row.values()) for row in rows]}
 
 
 def samples(trial: Trial) -> dict[str, Any]:
@@ -91,10 +103,6 @@ def samples(trial: Trial) -> dict[str, Any]:
 def _score_name(condition: Condition, metric: str) -> str:
     noise = CLEAN if condition.noise == CLEAN else f"{condition.noise.replace('-', '_')}_{100 * condition.rate:02g}"
     return f"{condition.split}/{metric}_{noise}"
-
-
-def _metric(name: str, value: float, step: int) -> Metric:
-    return Metric(name, value, int(time.time() * 1000), step)
 
 
 def _flat(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:

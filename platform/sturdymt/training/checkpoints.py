@@ -3,13 +3,14 @@
 import json
 import logging
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 
-from sturdymt.files import written_aside
+from sturdymt.files import remove, written_aside
 from sturdymt.training.curve import Point
 from sturdymt.training.engine import State
 from sturdymt_models.errors import UserError
@@ -30,8 +31,9 @@ class Checkpoint:
 
 
 class Checkpoints:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, saved: Callable[[Path], None] | None = None) -> None:
+        """`saved` hears of each new file, once the old ones are gone."""
+        self._folder, self._saved = folder, saved
 
     def save(self, checkpoint: Checkpoint) -> None:
         tensors = {f"{key}/{name}": value for key, part in checkpoint.state.items() for name, value in part.items()}
@@ -41,6 +43,11 @@ class Checkpoints:
             save_file(tensors, aside, {"format": FORMAT, "progress": progress, "crc": _crc(checkpoint.state, progress)})
         for old in [file for file in self._newest_first() if file <= path][KEPT:]:
             old.unlink()
+        if self._saved:
+            self._saved(path)
+
+    def clear(self) -> None:
+        remove(self._folder)
 
     def latest(self) -> Checkpoint | None:
         """The newest one that is whole."""

@@ -3,7 +3,7 @@
 from sturdymt.config.schema import Config
 from sturdymt_models.errors import UserError
 
-# `step` and `learning_rate`; and since the point before, `seconds`, `tokens_per_second`, `loss` and each `loss/TERM`.
+# `step`, `time` and `learning_rate`; and since the last point, `seconds`, `tokens_per_second`, `loss` and `loss/TERM`.
 Point = dict[str, float]
 
 

@@ -27,7 +27,7 @@ def join_ranks(hardware: Hardware) -> None:
         os.environ.update(RANK="0", WORLD_SIZE="1", LOCAL_RANK="0")
         os.environ.update(GLOO_SOCKET_IFNAME=loopback, NCCL_SOCKET_IFNAME=loopback)
         backend = "nccl" if hardware.device.type == "cuda" else "gloo"
-        store = distributed.HashStore()  # type: ignore[attr-defined]
+        store = distributed.HashStore()
         distributed.init_process_group(backend, store=store, rank=0, world_size=1)
 
 
@@ -116,16 +116,17 @@ class Engine:
 
 
 def _settings(config: Config, hardware: Hardware) -> dict[str, Any]:
-    bucket = 25_000_000  # elements; the default sets aside 2 GB whatever the model's size
+    cluster, bucket = config.cluster, 25_000_000  # elements; the default sets aside 2 GB whatever the model's size
+    zero: dict[str, Any] = {"stage": cluster.zero, "reduce_bucket_size": bucket, "allgather_bucket_size": bucket}
+    if cluster.offload:
+        place = {"device": "cpu", "pin_memory": hardware.device.type == "cuda"}
+        zero |= {"offload_optimizer": place} | ({"offload_param": place} if cluster.zero == 3 else {})
     return {
         "train_micro_batch_size_per_gpu": 1,  # required, and unused: batches are counted in tokens
-        "gradient_accumulation_steps": config.cluster.accumulation,
+        "gradient_accumulation_steps": cluster.accumulation,
         "gradient_clipping": config.train.clip,
         "bf16": {"enabled": hardware.dtype == torch.bfloat16},
-        "zero_optimization": {
-            "stage": config.cluster.zero,
-            "reduce_bucket_size": bucket,
-            "allgather_bucket_size": bucket,
-        },
+        "zero_optimization": zero,
+        "zero_force_ds_cpu_optimizer": False,  # DeepSpeed's own would have to be compiled
         "timers": {"throughput": {"enabled": False}},
     }

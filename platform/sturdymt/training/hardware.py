@@ -23,6 +23,8 @@ class Hardware:
             device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
             torch.cuda.set_device(device)
             native = torch.cuda.is_bf16_supported(including_emulation=False)
+        elif cluster.gpus:
+            raise UserError(f"cluster.gpus={cluster.gpus:g}, and torch finds no GPU here. Run `sturdy doctor`.")
         else:
             device = torch.device("cpu")
             # Elsewhere torch emulates bf16, tens of times slower than fp32.

@@ -97,7 +97,7 @@ def _summarise(engine: Engine, window: list[dict[str, Tensor]], started: float) 
     sums = _summed(window)
     totals = dict(zip(sums, engine.total(torch.stack(list(sums.values()))).tolist(), strict=True))
     seconds = time.perf_counter() - started
-    speed = {"tokens_per_second": totals.pop("tokens") / seconds, "seconds": seconds}
+    speed = {"tokens_per_second": totals.pop("tokens") / seconds, "seconds": seconds, "time": time.time()}
     return {name: total / len(window) for name, total in totals.items()} | speed
 
 

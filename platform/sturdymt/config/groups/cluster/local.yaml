@@ -1,2 +1,2 @@
-# One rank for each model, on this machine.
-zero: 0
+# One rank for each model, with a GPU if there is one.
+nodes: 1

@@ -11,7 +11,7 @@ from sturdymt.data.stages import model_data
 from sturdymt.data.store import NotMade, Store
 from sturdymt.files import digest
 from sturdymt.sweep.keys import data_settings, training_settings
-from sturdymt.trial import Trial, trial_name
+from sturdymt.trial.folder import Trial, trial_name
 from sturdymt.workspace import Workspace
 from sturdymt_models.errors import UserError
 
@@ -44,7 +44,7 @@ def graph(workspace: Workspace, sweep: Sweep) -> list[Node]:
     return list(nodes.values())
 
 
-def plan(store: Store, nodes: list[Node]) -> list[Trial]:
+def make_trials(store: Store, nodes: list[Node]) -> list[Trial]:
     """Make the data, and key each model by the content of what it trains on."""
     made: dict[Node, Trial] = {}
     trials: dict[str, Trial] = {}
@@ -71,7 +71,7 @@ def _trial(store: Store, node: Node, made: dict[Node, Trial], scored: bool = Tru
     config, baseline = node.config, made[node.baseline] if node.baseline else None
     data = model_data(store, config, scored)
     key = digest([training_settings(store.root, config), data.training_inputs(config), baseline and baseline.key])
-    return Trial(key, store.root, config, data, baseline, node.chosen)
+    return Trial(key, store.root, store.root, config, data, baseline, node.chosen)
 
 
 def _agreed(first: Settings, second: Settings) -> Settings:

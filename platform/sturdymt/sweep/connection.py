@@ -1,4 +1,4 @@
-"""A Ray that belongs to one command: on loopback, contacting nobody, and gone when the command ends."""
+"""The Ray that a sweep runs on: the cluster whose job this is, or one of its own."""
 
 import logging
 import os
@@ -14,20 +14,35 @@ import psutil
 from sturdymt.environment import available_cores
 
 OBJECT_STORE_BYTES = 200_000_000  # only plans and progress pass through it
+_WORKERS = {"MALLOC_ARENA_MAX": "1"}  # Ray trains in a thread, whose own arena would keep giving memory back
+
+
+@contextmanager
+def job_ray() -> Iterator[None]:
+    import ray
+
+    ray.init(logging_level=logging.WARNING, runtime_env={"env_vars": _WORKERS})
+    try:
+        yield
+    finally:
+        ray.shutdown()
 
 
 @contextmanager
 def local_ray() -> Iterator[None]:
-    """Enter this before anything imports Ray, which reads some of these variables on import."""
+    """On loopback, contacting nobody, and gone when the command ends.
+
+    Enter this before anything imports Ray, which reads some of these variables on import.
+    """
     # Ray's sockets live here, and a socket's path must be short.
     with tempfile.TemporaryDirectory(prefix="sturdy-", dir="/tmp", ignore_cleanup_errors=True) as scratch:
         home = str(Path.home())
+        os.environ.pop("RAY_ADDRESS", None)
         os.environ.update(
             RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",  # on Linux too: listen on 127.0.0.1, and look for no other address
             RAY_AUTH_MODE="token",
             RAY_AUTH_TOKEN=secrets.token_hex(32),
             PYTHONUSERBASE=site.getuserbase(),
-            MALLOC_ARENA_MAX="1",  # Tune trains in a thread, whose own arena would keep giving memory back
         )
         import ray
 
@@ -43,7 +58,7 @@ def local_ray() -> Iterator[None]:
                     include_dashboard=False,
                     object_store_memory=OBJECT_STORE_BYTES,
                     logging_level=logging.WARNING,
-                    runtime_env={"env_vars": {"HOME": home}},
+                    runtime_env={"env_vars": _WORKERS | {"HOME": home}},
                     _temp_dir=scratch,
                 )
             finally:

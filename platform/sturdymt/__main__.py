@@ -1,0 +1,3 @@
+from sturdymt.cli.app import main
+
+main()

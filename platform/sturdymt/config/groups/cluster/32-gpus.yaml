@@ -1,0 +1,2 @@
+nodes: 4
+gpus: 8

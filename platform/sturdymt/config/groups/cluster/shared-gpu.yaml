@@ -1,0 +1,2 @@
+# Four small models on each GPU.
+gpus: 0.25

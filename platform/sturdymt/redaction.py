@@ -1,0 +1,15 @@
+"""Libraries quote addresses and keys in their errors. Ours go to screens, reports and MLflow, so they pass here."""
+
+import os
+import re
+
+_SECRET_NAME = re.compile("SECRET|PASSWORD|TOKEN$|ACCESS_KEY")
+_USER_AND_PASSWORD = re.compile(r"(?<=://)[^/\s]+@")
+_SHORTEST = 6  # a shorter value, such as 1 or true, is a switch
+
+
+def redact(text: str) -> str:
+    for name, value in os.environ.items():
+        if _SECRET_NAME.search(name) and len(value) >= _SHORTEST:
+            text = text.replace(value, "***")
+    return _USER_AND_PASSWORD.sub("", text)

@@ -1,0 +1,72 @@
+"""A trial: the settings and data of one model, and the folder that holds what is done of it."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sturdymt.config.schema import Config
+from sturdymt.config.settings import Settings
+from sturdymt.data.stages import ModelData
+from sturdymt.evaluation.grid import Grid
+from sturdymt.files import read_record
+from sturdymt.inference.card import CARD
+
+FORMAT = 1
+RECORD = "trial.json"
+
+
+@dataclass(eq=False)
+class Trial:
+    key: str
+    root: Path  # the folder that holds `data`
+    home: Path  # the folder that holds `runs`: the same one, except on a cluster's workers
+    config: Config
+    data: ModelData
+    baseline: "Trial | None"
+    chosen: Settings = field(default_factory=dict)  # the swept settings that tell it from the others
+
+    @property
+    def path(self) -> Path:
+        return Path("runs", f"{self.config.method.name}-{self.config.direction}-{self.key}")
+
+    @property
+    def folder(self) -> Path:
+        return self.home / self.path
+
+    @property
+    def model(self) -> Path:
+        return self.folder / "model"
+
+    @property
+    def grid(self) -> Grid:
+        return Grid(self.root, self.config, self.data, self.folder)
+
+    @property
+    def label(self) -> str:
+        return _label(self.config, self.chosen)
+
+    @property
+    def name(self) -> str:
+        return trial_name(self.config, self.chosen)
+
+    @property
+    def trained(self) -> bool:
+        return (self.model / CARD).exists()
+
+    @property
+    def done(self) -> bool:
+        return self.trained and not self.grid.missing()
+
+    @property
+    def identity(self) -> str:
+        """Kept through interruptions, and new when the model is trained anew. It finds the model's MLflow run."""
+        return read_record(self.folder / RECORD, FORMAT)["identity"]
+
+
+def trial_name(config: Config, chosen: Settings) -> str:
+    return f"{_label(config, chosen)} ({config.data.name} {config.direction})"
+
+
+def _label(config: Config, chosen: Settings) -> str:
+    """A model's name within a table of one corpus and direction."""
+    shown = {key: value for key, value in chosen.items() if key not in ("method", "data", "direction")}
+    return " ".join([config.method.name, *(f"{key.removeprefix('method.')}={value}" for key, value in shown.items())])

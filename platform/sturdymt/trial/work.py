@@ -1,0 +1,102 @@
+"""Training and scoring one trial. The same code runs under `sturdy train`, in a Tune actor and on a worker group."""
+
+import logging
+import os
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple, Protocol
+
+from sturdymt.redaction import redact
+from sturdymt.storage import Storage
+from sturdymt.training.curve import Point
+from sturdymt.trial import sharing
+from sturdymt.trial.folder import Trial
+from sturdymt.workspace import Workspace
+from sturdymt_models.errors import UserError
+
+REPORT_SECONDS = 1.0
+BASELINE_FAILED = "Its baseline failed."
+
+log = logging.getLogger(__name__)
+
+
+class Update(NamedTuple):
+    stage: str
+    done: int
+    total: int
+    points: list[Point]  # those of the training curve that this process has not sent yet
+
+
+Send = Callable[[Update], None]
+
+
+class Listener(Protocol):
+    def updated(self, trial: Trial, update: Update) -> None: ...
+
+    def ended(self, trial: Trial, error: str | None) -> None: ...
+
+
+def work_on(trial: Trial, storage: Storage | None, threads: int, send: Send, rank: int = 0) -> None:
+    """Do what is not done yet. The caller holds the trial's lock. A `UserError` means that a retry would not help."""
+    if trial.config.cluster.gpus == 0:
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    try:
+        if storage:
+            sharing.pull(trial, storage, *(("scores", "checkpoints") if rank == 0 else ()))
+        if not trial.trained:
+            _train(trial, storage, threads, send, rank)
+        if rank == 0:
+            _score(trial, storage, threads, send)
+    except Exception as error:
+        log.exception("%s failed", trial.name)
+        text = str(error).lower()
+        if isinstance(error, MemoryError) or "out of memory" in text or "allocate memory" in text:
+            raise UserError("It ran out of memory. Raise cluster.accumulation, or use more ranks.") from error
+        if "no space left on device" in text or "disk quota exceeded" in text:
+            raise UserError("The disk is full. Free some space, and it goes on from its last checkpoint.") from error
+        raise
+
+
+def cause(error: BaseException) -> str:
+    """One line that is safe to show and to store."""
+    text = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
+    return " ".join(redact(text).split())[:600]
+
+
+def _train(trial: Trial, storage: Storage | None, threads: int, send: Send, rank: int) -> None:
+    from sturdymt.data.stream import Stream
+    from sturdymt.inference.weights import load_network, save_model
+    from sturdymt.training.checkpoints import Checkpoints
+    from sturdymt.training.fit import fit
+    from sturdymt.training.hardware import tune_process
+
+    sent, last = 0, 0.0
+
+    def report(curve: list[Point]) -> None:
+        nonlocal sent, last
+        if time.monotonic() - last >= REPORT_SECONDS:
+            send(Update("training", int(curve[-1]["step"]), trial.config.phase.steps, curve[sent:]))
+            sent, last = len(curve), time.monotonic()
+
+    if storage and trial.baseline:
+        sharing.pull(trial.baseline, storage)
+    tune_process(threads)
+    Workspace(trial.root).allow_plugins()
+    saved = partial(sharing.push_checkpoint, trial, storage) if storage else None
+    checkpoints = Checkpoints(trial.folder / "checkpoints", saved)
+    stream = Stream(trial.root, trial.config, trial.data)
+    baseline = load_network(trial.baseline.model) if trial.baseline else None
+    trained = fit(trial.config, stream, baseline, checkpoints, report)
+    if rank == 0:
+        save_model(trial.model, trial.config, stream.bpe, *trained)
+        checkpoints.clear()
+
+
+def _score(trial: Trial, storage: Storage | None, threads: int, send: Send) -> None:
+    if storage:
+        sharing.push(trial, storage)  # so that a node lost while scoring costs no training
+    if not trial.done:
+        trial.grid.complete(threads, lambda done, total: send(Update("scoring", done, total, [])))
+        if storage:
+            sharing.push(trial, storage)

@@ -1,0 +1,212 @@
+"""Sweeps submitted to two nodes, while things die."""
+
+import csv
+import json
+import os
+import secrets
+import signal
+import subprocess
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from safetensors.numpy import load_file
+
+pytestmark = pytest.mark.cluster
+
+PLUGIN = """
+from sturdymt_models.objectives.dcd import DualChannel
+
+class Mine(DualChannel):
+    pass
+"""
+
+
+@pytest.fixture
+def laptop(cluster, servers, own_corpus, monkeypatch):
+    """A workspace with a corpus that the nodes cannot see, and with a storage and an experiment of its own."""
+    name, password = secrets.token_hex(4), secrets.token_hex(8)
+    tracking = servers.tracking.replace("://", f"://me:{password}@")
+    variables = cluster.environment | {"STURDY_STORAGE": f"s3://bucket/{name}", "MLFLOW_TRACKING_URI": tracking}
+    for variable, value in variables.items():
+        monkeypatch.setenv(variable, value)
+    settings = [*own_corpus, f"tracking.experiment={name}", "train.optimizer=adam", "train.lr=3e-3"]
+    return SimpleNamespace(
+        name=name,
+        settings=settings,
+        sweep=["sturdy", "sweep", "methods", "--address", cluster.address, *settings],
+        secrets=[password, cluster.token, *servers.secrets.values()],
+    )
+
+
+def rows():
+    with Path("reports/methods/results.csv").open() as file:
+        return list(csv.DictReader(file))
+
+
+def statuses(servers, laptop):
+    return sorted((run.info.run_name.split(" (")[0], run.info.status) for run in servers.runs(laptop.name)[1])
+
+
+def test_a_submitted_trial_spans_both_nodes_and_everything_arrives(cluster, servers, laptop, run, wait_for):
+    Path("mine.py").write_text(PLUGIN)
+    Path("conf/method").mkdir(parents=True)
+    Path("conf/method/mine.yaml").write_text("name: mine\n_target_: mine.Mine\nalpha: 0.9\nbeta: 0.1\n")
+    run(".", "git", "add", ".")
+    run(".", "git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid", "commit", "-m", "Start")
+    command = [*laptop.sweep, "method=mine", "cluster=2-cpu-nodes", "cluster.zero=2"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as first:
+        wait_for(lambda: all(cluster.ranks()), first, pause=0.5)
+        first.send_signal(signal.SIGHUP)  # the laptop goes away
+        output = first.stderr.read()
+    second = run(".", *command)
+    assert "running already" in second.stderr
+    assert "finished mine" in second.stderr
+    assert "files de-en: test BLEU, natural noise" in second.stdout
+
+    assert statuses(servers, laptop) == [("baseline", "FINISHED"), ("methods", "FINISHED"), ("mine", "FINISHED")]
+    client, runs = servers.runs(laptop.name)
+    commit = run(".", "git", "rev-parse", "HEAD").stdout.strip()
+    for row in rows():
+        tags = client.get_run(row["run_id"]).data.tags
+        assert (tags["sturdy.ranks"], tags["mlflow.source.git.commit"]) == ("2", commit)
+        files = {file.path for file in client.list_artifacts(row["run_id"])}
+        assert files == {"config.yaml", "model", "scores.json"}  # and no sentence of the user's
+    model, run_id = rows()[-1]["model"], rows()[-1]["run_id"]
+    translations = [
+        run(".", "sturdy", "translate", m, "corpus/dev.de").stdout for m in (model, f"runs:/{run_id}/model")
+    ]
+    assert translations[0] == translations[1]
+    assert translations[0].count("\n") == 20
+    assert not servers.s3.glob(f"bucket/{laptop.name}/runs/*/checkpoints/*")
+    assert "0 to train" in run(".", "sturdy", "sweep", "methods", *laptop.settings, "method=mine").stderr
+
+    run(".", "dvc", "repro", "inputs")
+    texts = [
+        output + second.stderr + second.stdout,
+        repr(runs),
+        run(".", "ray", "job", "list", "--address", cluster.address).stdout,
+    ]
+    files = [*Path().rglob("*"), *(servers.folder / "artifacts").rglob("*"), *cluster.logs()]
+    contents = [text.encode() for text in texts] + [file.read_bytes() for file in files if file.is_file()]
+    contents += servers.s3.cat(f"bucket/{laptop.name}", recursive=True, on_error="omit").values()
+    assert not [secret for secret in laptop.secrets for content in contents if secret.encode() in content]
+
+
+def test_killing_a_worker_a_node_and_the_driver_loses_nothing(cluster, servers, laptop, run, wait_for):
+    steps, every = 1200, 40
+    settings = ["method=cd", "cluster=2-cpu-nodes", "model.dropout=0.1", "noise.fresh=true"]
+    command = [*laptop.sweep, *settings, f"finetune.steps={steps}", f"train.checkpoint_every={every}"]
+
+    def saved():
+        names = servers.s3.glob(f"bucket/{laptop.name}/runs/cd-*/checkpoints/step-*")
+        return max((int(Path(name).stem.removeprefix("step-")) for name in names), default=0)
+
+    def goes_on(sweep):
+        """The first new checkpoint after a kill is the next one: at most one interval was lost."""
+        before, seen = saved(), set()
+        wait_for(lambda: seen.add(saved()) or max(seen) >= before + 2 * every, sweep)
+        assert min(seen) >= before
+
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as sweep:
+        goes_on(sweep)
+        (baseline,) = servers.s3.glob(f"bucket/{laptop.name}/runs/baseline-*/model/training.json")
+        trained = servers.s3.cat(baseline)
+        cluster.ranks()[0][0].kill()
+        goes_on(sweep)
+        cluster.kill_node()
+        cluster.start()
+        goes_on(sweep)
+        cluster.driver().kill()
+        output = sweep.communicate(timeout=120)[1]
+    assert sweep.returncode == 1
+    assert output.count("restarts from its last checkpoint") == 2
+    assert "The same command resumes it" in output
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as sweep:
+        goes_on(sweep)
+        assert "1 to train, 1 already trained" in sweep.communicate(timeout=300)[1]
+    assert sweep.returncode == 0
+    assert servers.s3.cat(baseline) == trained
+    assert statuses(servers, laptop) == [("baseline", "FINISHED"), ("cd", "FINISHED"), ("methods", "FINISHED")]
+    history = servers.runs(laptop.name)[0].get_metric_history(rows()[-1]["run_id"], "train/loss")
+    assert sorted(metric.step for metric in history) == sorted({*range(6, steps + 1, 6), *range(every, steps, every)})
+
+    interrupted = load_file(f"{rows()[-1]['model']}/model.safetensors")
+    run(".", *command, "--force")
+    whole = load_file(f"{rows()[-1]['model']}/model.safetensors")
+    assert all((interrupted[name] == whole[name]).all() for name in whole)
+
+
+def test_ctrl_c_stops_the_job(cluster, servers, laptop, wait_for):
+    command = [*laptop.sweep, "method=baseline", "train.steps=100000", "train.checkpoint_every=20"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as sweep:
+        wait_for(lambda: servers.s3.glob(f"bucket/{laptop.name}/runs/*/checkpoints/step-*"), sweep)
+        driver = cluster.driver()
+        sweep.send_signal(signal.SIGINT)
+        assert "Stopping raysubmit_" in sweep.communicate(timeout=60)[1]
+    wait_for(lambda: not driver.is_running(), seconds=60)
+    assert statuses(servers, laptop) == [("baseline", "KILLED"), ("methods", "KILLED")]
+
+
+def test_plain_ray_job_submit_works(cluster, servers, laptop, run):
+    variables = {"STURDY_STORAGE": os.environ["STURDY_STORAGE"], "MLFLOW_TRACKING_URI": servers.tracking}
+    options = [
+        "--address",
+        cluster.address,
+        "--working-dir",
+        ".",
+        "--runtime-env-json",
+        json.dumps({"env_vars": variables}),
+    ]
+    done = run(
+        ".", "ray", "job", "submit", *options, "--", "sturdy", "sweep", "methods", "method=ft,taft", *laptop.settings
+    )
+    assert "files de-en: test BLEU, key noise" in done.stdout
+    assert statuses(servers, laptop) == [(name, "FINISHED") for name in ("baseline", "ft", "methods", "taft")]
+    assert servers.s3.cat(f"bucket/{laptop.name}/reports/methods/results.csv").count(b"\n") == 1 + 3 * 5
+
+
+def test_more_gpus_than_the_cluster_can_have_fail_at_once(servers, laptop, run):
+    done = run(".", *laptop.sweep, "cluster=32-gpus", check=False, timeout=60)
+    assert done.returncode == 1
+    assert "needs 4 node(s) with 8 GPUs" in done.stderr
+    assert statuses(servers, laptop) == [("methods", "FAILED")]
+
+
+def test_doctor_checks_every_node_and_the_way_between(cluster, laptop, run):
+    lines = run(".", "sturdy", "doctor", "--address", cluster.address).stdout.splitlines()
+    assert "ok    all-reduce: 2 node(s) agree over Gloo" in lines
+    assert sum(line.startswith("ok") and "storage: s3://" in line for line in lines) == 3
+    for variable, cause in (("AWS_SECRET_ACCESS_KEY", "FAIL  storage"), ("RAY_AUTH_TOKEN", "Set RAY_AUTH_TOKEN")):
+        environment = os.environ | {variable: "wrong-value"}
+        done = run(".", "sturdy", "doctor", "--address", cluster.address, env=environment, check=False)
+        assert done.returncode == 1
+        assert cause in done.stdout + done.stderr
+
+
+def test_a_tracking_server_that_is_down_for_a_minute_loses_nothing(servers, laptop, wait_for):
+    command = [
+        "sturdy",
+        "sweep",
+        "methods",
+        *laptop.settings,
+        "method=ft",
+        "train.steps=800",
+        "train.checkpoint_every=50",
+    ]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as sweep:
+        wait_for(lambda: list(Path().glob("runs/*/checkpoints/step-*")), sweep)
+        servers.kill_mlflow()
+        try:
+            time.sleep(60)
+            assert len(list(Path().glob("runs/*/model"))) == 2  # training went on
+        finally:
+            servers.start_mlflow()
+        assert "Training goes on" in sweep.communicate(timeout=120)[1]
+    assert sweep.returncode == 0
+    assert statuses(servers, laptop) == [("baseline", "FINISHED"), ("ft", "FINISHED"), ("methods", "FINISHED")]
+    client = servers.runs(laptop.name)[0]
+    for row, steps in ((rows()[0], 800), (rows()[-1], 400)):
+        logged = sorted(metric.step for metric in client.get_metric_history(row["run_id"], "train/loss"))
+        assert logged == sorted({*range(steps // 200, steps + 1, steps // 200), *range(50, steps, 50)})

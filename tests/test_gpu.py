@@ -1,0 +1,40 @@
+"""`pytest -m gpu`: each method, precision and ZeRO stage on a GPU, against fp32 on the CPU."""
+
+from itertools import product
+
+import pytest
+import torch
+
+METHODS = ["baseline", "continued", "ft", "taft", "cd", "dcd"]
+# The error of 20 steps, as a share of the distance that they moved the weights.
+TOLERANCE = {"fp32": 0.01, "bf16": 0.25}
+
+
+def compare(on_ranks, ranks, jobs, gpu):
+    methods = list(dict.fromkeys(job["method"] for job in jobs))
+    plain = dict(zip(methods, on_ranks(1, [{"method": method} for method in methods]), strict=True))
+    for job, found in zip(jobs, on_ranks(ranks, jobs, gpu), strict=True):
+        wanted = plain[job["method"]]
+        names = [name for name in wanted if f"start/{name}" in wanted]
+        moved = torch.cat([(wanted[name] - wanted[f"start/{name}"]).flatten() for name in names]).norm()
+        error = torch.cat([(wanted[name] - found[name]).flatten() for name in names]).norm()
+        assert error < TOLERANCE[job["cluster"]["precision"]] * moved, job
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+@pytest.mark.parametrize("ranks", [1, 2])
+@pytest.mark.parametrize("precision", TOLERANCE)
+def test_a_gpu_follows_the_cpu(on_ranks, ranks, precision):
+    if torch.cuda.device_count() < ranks or (precision == "bf16" and not torch.cuda.is_bf16_supported(False)):
+        pytest.skip(f"needs {ranks} GPUs with {precision}")
+    shapes = [{"zero": zero} for zero in range(4)] + [{"zero": 3, "offload": True, "accumulation": 2}]
+    clusters = [shape | {"precision": precision, "gpus": ranks} for shape in shapes]
+    compare(on_ranks, ranks, [{"method": m, "cluster": c} for m, c in product(METHODS, clusters)], gpu=True)
+
+
+@pytest.mark.skipif(not torch.cpu._is_avx512_bf16_supported(), reason="no native bf16")
+def test_bf16_on_the_cpu_follows_fp32(on_ranks):
+    """The same comparison where there is no GPU, which also keeps its tolerance honest."""
+    jobs = [{"method": m, "cluster": {"zero": z, "precision": "bf16"}} for m, z in product(METHODS[3:], (0, 1, 3))]
+    compare(on_ranks, 1, jobs, gpu=False)
