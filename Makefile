@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 .PHONY: quickstart install test test-cluster lint constraints
 
 quickstart: install
-	$(BIN)/dvc repro --force
+	$(BIN)/dvc repro
 	@echo
 	@echo "To compare the runs, start the UI and open http://127.0.0.1:5000:  $(BIN)/sturdy ui"
 
@@ -22,7 +22,7 @@ test: install
 
 # Needs root, iproute2, PostgreSQL and SeaweedFS: see docs/cluster.md.
 test-cluster: install
-	$(BIN)/pytest -m 'not gpu' tests/cluster
+	$(BIN)/pytest -m 'not gpu' tests/cluster tests/test_gpu.py
 
 lint: install
 	$(BIN)/ruff check .

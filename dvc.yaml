@@ -30,7 +30,8 @@ stages:
   sweep:
     desc: Train and score the models with Ray Tune and DeepSpeed, log them to MLflow, and write the report.
     cmd: sturdy stage sweep
-    deps: [pipeline/inputs/sweep.json, pipeline/noise.json]
+    always_changed: true  # it takes seconds to see that runs/ and MLflow have everything
+    deps: [pipeline/noise.json, sweeps]
     outs:
       - reports/${sweep}/results.csv: {cache: false}
       - reports/${sweep}/tables.md: {cache: false}

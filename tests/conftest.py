@@ -3,6 +3,7 @@ import fcntl
 import json
 import os
 import shutil
+import signal
 import socket
 import struct
 import subprocess
@@ -24,6 +25,7 @@ settings.load_profile("seeded")
 
 
 def pytest_configure():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it, and so would its children
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     for users_own in ("MLFLOW_TRACKING_URI", "STURDY_STORAGE", "RAY_ADDRESS"):
         os.environ.pop(users_own, None)

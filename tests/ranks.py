@@ -26,7 +26,7 @@ from sturdymt_models.architectures.transformer import Transformer
 PHASE = {"steps": 20, "schedule": "noam", "lr": 1e-3, "warmup": 0.2}
 BASE = {
     "data": {"name": "demo", "source": "demo"},
-    "model": {"encoder_layers": 1, "decoder_layers": 2, "dim": 32, "heads": 2, "feed_forward": 48, "dropout": 0}
+    "model": {"encoder_layers": 1, "decoder_layers": 2, "dim": 32, "heads": 2, "feed_forward": 49, "dropout": 0}
     | {"activation": "gelu"},  # ReLU's kink turns a rounding error into a different gradient
     "segmentation": {"name": "bpe", "size": 501},
     "noise": {"kind": "key", "sentences": 0.15, "fresh": True},

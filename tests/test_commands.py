@@ -2,6 +2,7 @@
 
 import csv
 import json
+import math
 import os
 import shutil
 import signal
@@ -16,6 +17,7 @@ import pytest
 from mlflow import MlflowClient
 
 from sturdymt.tracking.store import tracking_uri
+from sturdymt.workspace import Workspace
 
 pytestmark = pytest.mark.system
 
@@ -81,25 +83,40 @@ def test_dvc_repro_reuses_a_sweep_and_notices_an_edit(workspace, own_corpus, run
     train = Path("corpus/train.en")
     train.write_text(train.read_text().replace(".\n", "!\n", 1))
     assert "made data/vocabulary" in run(".", "dvc", "repro", "noise").stderr
-    assert "sweep" in json.loads(run(".", "dvc", "status", "--json").stdout)
+    assert "cached: 0" in run(".", "sturdy", "sweep", "methods", "--dry-run").stdout
 
 
-def test_train_rescores_refills_a_new_store_and_obeys_force(workspace, own_corpus, run):
-    weights = Path(run(".", "sturdy", "train", *own_corpus).stdout.strip(), "model.safetensors")
-    made = weights.stat().st_mtime_ns
+def test_a_run_follows_its_model_through_rescoring_a_move_and_a_new_store(workspace, own_corpus, run):
+    model = Path(run(".", "sturdy", "train", *own_corpus).stdout.strip()).relative_to(workspace.root)
+    made = (model / "model.safetensors").stat().st_mtime_ns
     run(".", "sturdy", "train", *own_corpus, "evaluation.rates=[0.4]")
     (only,) = runs(workspace)[1]
-    assert {"test/bleu_key_20", "test/bleu_key_40"} <= set(only.data.metrics)
+    assert not any(math.isnan(only.data.metrics[name]) for name in ("test/bleu_key_20", "test/bleu_key_40"))
 
-    other = f"sqlite:///{workspace.root.parent}/other.db"
-    run(".", "sturdy", "train", *own_corpus, env=os.environ | {"MLFLOW_TRACKING_URI": other})
+    moved = Workspace(workspace.root.rename(workspace.root.with_name("moved")))
+    shutil.rmtree(moved.root / "mlruns")
+    run(moved.root, "sturdy", "train", *own_corpus, "decoding.beam=2")
+    (only,) = runs(moved)[1]
+    assert [math.isnan(only.data.metrics[name]) for name in ("test/bleu_key_20", "test/bleu_key_40")] == [False, True]
+    done = run(moved.root, "sturdy", "translate", f"runs:/{only.info.run_id}/model", input="Der Hund.\n")
+    assert (done.stdout.count("\n"), done.stderr, workspace.root.exists()) == (1, "", False)
+
+    other = f"sqlite:///{moved.root.parent}/other.db"
+    run(moved.root, "sturdy", "train", *own_corpus, env=os.environ | {"MLFLOW_TRACKING_URI": other})
     (copy,) = MlflowClient(other).search_runs(["1"])
     assert copy.data.metrics["train/loss"] == only.data.metrics["train/loss"]
-    assert weights.stat().st_mtime_ns == made
+    assert (moved.root / model / "model.safetensors").stat().st_mtime_ns == made
 
-    run(".", "sturdy", "train", *own_corpus, "--force")
-    assert weights.stat().st_mtime_ns > made
-    assert statuses(workspace) == [("baseline", "FINISHED")] * 2
+
+def test_a_new_baseline_outdates_what_came_from_the_old_one(workspace, own_corpus, run):
+    run(".", "sturdy", "train", *own_corpus, "method=ft")
+    assert "1 to train" in run(".", "sturdy", "train", *own_corpus, "--force").stderr
+    assert "cached: 1" in run(".", "sturdy", "sweep", "methods", *own_corpus, "--dry-run").stdout
+    assert "1 to train, 1 already" in run(".", "sturdy", "train", *own_corpus, "method=ft").stderr
+    assert len(list(Path().glob("runs/ft-*.replaced-*/model/model.safetensors"))) == 1
+    assert statuses(workspace) == [("baseline", "FINISHED")] * 2 + [("ft", "FINISHED")] * 2
+    next(Path().glob("runs/baseline-*/model/model.safetensors")).unlink()
+    assert "cached: 0" in run(".", "sturdy", "sweep", "methods", *own_corpus, "--dry-run").stdout
 
 
 def test_a_trial_that_diverges_fails_alone(workspace, own_corpus, run):

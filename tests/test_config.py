@@ -43,6 +43,10 @@ def config(workspace, *settings):
         ("cluster.zero=2", "set cluster.zero=0 or train.optimizer=adam"),
         ("decoding.beam=1,4", "decoding.beam makes no new model"),
         ("seed", "Write key=value"),
+        ("direction=de-fr", "data=demo has only de, en"),
+        ("method.beta=null", "method.beta=null is not allowed"),
+        ("method.options.keep=1", "No method of this sweep has method.options.keep"),
+        ("zzz=1", "Choose from: cluster, data, decoding, direction,"),
         ("method._target_=nowhere.Mine", "names no module"),
         ("method._target_=sturdymt_models.objectives.tuft.Tuft", "names no module"),
     ],
@@ -63,6 +67,7 @@ def test_a_mistake_is_named_in_one_line(workspace, setting, message):
         ("gird:\n  seed: [1]\n", "Did you mean 'grid'?"),
         ("grid:\n  sede: [1]\n", "Did you mean 'seed'?"),
         ("grid:\n  seed: []\n", "no value for seed"),
+        ("settings:\n  seed: [1, 2]\n", "list them under `grid`"),
         ("- ft\n", "must hold `key: value` lines"),
         (f"grid:\n  seed: {[*range(200)]}\n  train.steps: {[*range(1, 200)]}\n", "the limit is 10,000"),
     ],
@@ -127,3 +132,39 @@ def test_the_papers_loss_weights_are_the_defaults(workspace):
 
 def test_the_reference_page_is_current():
     assert "\n".join(reference.table()) in (Path(__file__).parent.parent / "docs/configuration.md").read_text()
+
+
+@pytest.mark.parametrize("steps", ["100000", "100_000", "100000.0"])
+def test_fine_tuning_is_half_as_long_however_the_steps_are_spelt(workspace, steps):
+    assert config(workspace, f"train.steps={steps}").finetune.steps == 50_000
+
+
+def test_a_choice_of_noise_is_never_hidden_by_a_lower_layer(workspace):
+    workspace.params.write_text("noise.kind: swap\nnoise.rate: 0.3\nevaluation.kinds: key\nevaluation.rates: 0.1,0.3\n")
+    assert config(workspace, "noise=key").noise.kind == "key"
+    assert len(names(workspace, "method=ft", "noise.sentences=0.1,0.9")) == 3
+    assert config(workspace).evaluation.rates == (0.1, 0.3)
+    workspace.params.write_text("")
+    (workspace.presets / "noise").mkdir(parents=True)
+    (workspace.presets / "noise/light.yaml").write_text("kind: swap\nrate: 0.02\n")
+    assert config(workspace, "noise=light").noise.rate == 0.02
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "message"),
+    [
+        ("model/small.yaml", b"dim: 8", "has the name of a built-in preset"),
+        ("method/high.yaml", b"defaults: [cd, _self_]\nbeta: 0.9", "2 different models would be called cd"),
+        ("method/high.yaml", b"name: h\xf6", "not valid utf-8"),
+    ],
+)
+def test_a_preset_that_would_mislead_is_refused(workspace, file, text, message):
+    (workspace.presets / file).parent.mkdir(parents=True)
+    (workspace.presets / file).write_bytes(text)
+    with pytest.raises(UserError, match=message):
+        names(workspace, "method=cd,high")
+
+
+def test_a_value_is_checked_even_where_it_is_ignored(workspace):
+    with pytest.raises(UserError, match=r"method.beta=-3 is not allowed"):
+        names(workspace, "method=ft", "method.beta=-3")

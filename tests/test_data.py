@@ -36,7 +36,7 @@ def test_bad_pairs_are_dropped_and_counted(planned, own_corpus):
         append("train.de", de)
         append("train.en", en)
     data = planned(*own_corpus)[0][0].data
-    assert data.corpus.summary == {"train": 302, "dev": 20, "test": 20} | {
+    assert data.corpus.summary == {"train": 302, "dev": 20, "test": 20, "test_also_in_dev": 0} | {
         "dropped_blank": 2,
         "dropped_too_long": 1,
         "dropped_in_dev_or_test": 2,
@@ -114,6 +114,13 @@ def test_a_line_remakes_only_what_depends_on_it(planned, own_corpus):
     assert changed(third, planned(*own_corpus)[0]) == {"ft", "taft", "cd", "dcd"}
 
 
+def test_models_that_would_be_scored_on_different_text_share_no_table(workspace, planned, own_corpus):
+    Path("corpus/other.txt").write_text("der dre red\ndie dei eid\n")
+    Path("sweeps/methods.yaml").write_text("grid:\n  method: ft\n  data.lexicon: [corpus/errors.txt, corpus/other.txt]")
+    with pytest.raises(UserError, match="would be scored on other text"):
+        planned(*(setting for setting in own_corpus if "lexicon" not in setting))
+
+
 def test_both_directions_share_the_corpus_and_the_vocabulary(planned):
     planned("direction=de-en")
     assert {stored.path.parent.name for stored in planned("direction=en-de")[1]} == {"noisy"}
@@ -135,6 +142,8 @@ def test_the_code_of_a_plugin_is_an_input(workspace, own_corpus, run):
     dry_run = ("sturdy", "sweep", "methods", *own_corpus, "method=mine", "--dry-run")
     assert "baselines: 1, trials: 1, cached: 2" in run(".", *dry_run).stdout
     Path("shared_part.py").write_text("WEIGHT = 3.0\n")
+    wrong = run(".", "sturdy", "train", *own_corpus, "method=mine", "method._target_=mine.Yours", check=False)
+    assert wrong.stderr.startswith("error: mine.Yours cannot be built")
     assert "baselines: 1, trials: 1, cached: 1" in run(".", *dry_run).stdout
 
 

@@ -10,15 +10,17 @@ METHODS = ["baseline", "continued", "ft", "taft", "cd", "dcd"]
 TOLERANCE = {"fp32": 0.01, "bf16": 0.25}
 
 
+def error(found, wanted):
+    names = [name for name in wanted if f"start/{name}" in wanted]
+    moved = torch.cat([(wanted[name] - wanted[f"start/{name}"]).flatten() for name in names]).norm()
+    return torch.cat([(wanted[name] - found[name]).flatten() for name in names]).norm() / moved
+
+
 def compare(on_ranks, ranks, jobs, gpu):
     methods = list(dict.fromkeys(job["method"] for job in jobs))
     plain = dict(zip(methods, on_ranks(1, [{"method": method} for method in methods]), strict=True))
     for job, found in zip(jobs, on_ranks(ranks, jobs, gpu), strict=True):
-        wanted = plain[job["method"]]
-        names = [name for name in wanted if f"start/{name}" in wanted]
-        moved = torch.cat([(wanted[name] - wanted[f"start/{name}"]).flatten() for name in names]).norm()
-        error = torch.cat([(wanted[name] - found[name]).flatten() for name in names]).norm()
-        assert error < TOLERANCE[job["cluster"]["precision"]] * moved, job
+        assert error(found, plain[job["method"]]) < TOLERANCE[job["cluster"]["precision"]], job
 
 
 @pytest.mark.gpu
@@ -28,9 +30,22 @@ def compare(on_ranks, ranks, jobs, gpu):
 def test_a_gpu_follows_the_cpu(on_ranks, ranks, precision):
     if torch.cuda.device_count() < ranks or (precision == "bf16" and not torch.cuda.is_bf16_supported(False)):
         pytest.skip(f"needs {ranks} GPUs with {precision}")
-    shapes = [{"zero": zero} for zero in range(4)] + [{"zero": 3, "offload": True, "accumulation": 2}]
+    shapes = [{"zero": zero} for zero in range(4)] + [{"zero": z, "offload": True, "accumulation": 2} for z in (2, 3)]
     clusters = [shape | {"precision": precision, "gpus": ranks} for shape in shapes]
     compare(on_ranks, ranks, [{"method": m, "cluster": c} for m, c in product(METHODS, clusters)], gpu=True)
+
+
+@pytest.mark.parametrize(
+    "gpu", [pytest.param(False, marks=pytest.mark.cluster), pytest.param(True, marks=pytest.mark.gpu)]
+)
+def test_the_default_recipe_resumes(on_ranks, gpu):
+    """Muon, dropout and the best precision. A GPU's kernels add in no fixed order, so its bits may differ."""
+    if gpu and not torch.cuda.is_available():
+        pytest.skip("no GPU")
+    job = {"method": "cd", "model": {"dropout": 0.1}, "train": {"optimizer": "muon"}, "cluster": {"precision": "auto"}}
+    whole, resumed = on_ranks(1, [job | {action: f"default-{gpu}"} for action in ("keep", "resume")], gpu)
+    assert len(resumed["steps"]) == 12
+    assert error(resumed, whole) < 0.05
 
 
 @pytest.mark.skipif(not torch.cpu._is_avx512_bf16_supported(), reason="no native bf16")

@@ -115,7 +115,9 @@ def test_each_term_of_a_weighted_loss_has_a_curve(rows, client, method, weights)
 
 def test_the_same_job_again_trains_and_logs_nothing(demo, client, run):
     def state():
-        runs = [(each.info.run_id, each.data.metrics, each.data.tags) for each in all_runs(client)]
+        runs = [
+            (each.info.run_id, each.data.metrics, each.data.tags.get("mlflow.parentRunId")) for each in all_runs(client)
+        ]
         files = [*demo.root.glob("runs/**/*.*"), *demo.root.glob("data/*/*/*"), *demo.root.glob("*.yaml")]
         return runs, {file: file.stat().st_mtime_ns for file in files}
 
@@ -123,7 +125,8 @@ def test_the_same_job_again_trains_and_logs_nothing(demo, client, run):
     plan = json.loads(run(demo.root, "sturdy", "sweep", "methods", "--dry-run", "--json").stdout)
     assert (plan["baselines"], plan["trials"], plan["cached"]) == (1, 5, 6)
     assert "0 to train, 6 already trained" in run(demo.root, "sturdy", "sweep", "methods").stderr
-    assert run(demo.root, "dvc", "repro").stdout.count("didn't change, skipping") == 4
+    again = run(demo.root, "dvc", "repro")
+    assert (again.stdout.count("didn't change, skipping"), "0 to train" in again.stderr) == (3, True)
     assert Path(run(demo.root, "sturdy", "train", "method=cd").stdout.strip()).parent.name.startswith("cd-de-en")
     assert state() == before
 

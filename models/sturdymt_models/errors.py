@@ -13,4 +13,6 @@ def unknown(what: str, name: str, valid: Iterable[str]) -> UserError:
     names = sorted(valid)
     if nearest := get_close_matches(name, names, n=1):
         return UserError(f"Unknown {what} {name!r}. Did you mean {nearest[0]!r}?")
+    if len(names) > 12:  # dotted settings: their sections are enough
+        names = sorted({name.partition(".")[0] for name in names})
     return UserError(f"Unknown {what} {name!r}. Choose from: {', '.join(names)}.")

@@ -19,6 +19,7 @@ _TUNED = {
     "LRU_CACHE_CAPACITY": "256",
     # Otherwise torch compiles some CUDA matrix products with Triton, which fails on a node with no C compiler.
     "TORCH_DISABLE_NATIVE_JIT": "1",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     # MLflow would take minutes to report a wrong address. During a sweep, its writes are retried without limit.
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
 }

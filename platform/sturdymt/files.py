@@ -24,9 +24,12 @@ def file_md5(path: Path) -> str:
 
 
 @contextmanager
-def written_aside(path: Path) -> Iterator[Path]:
-    """Yield a scratch path for a file or folder, which replaces `path` once it is on disk. One writer at a time."""
-    aside = path.with_name(f".{path.name}.partial")
+def written_aside(path: Path, writer: str = "") -> Iterator[Path]:
+    """Yield a scratch path for a file or folder, which replaces `path` once it is on disk.
+
+    Writers that hold no lock must each give a `writer` of their own.
+    """
+    aside = path.with_name(f".{path.name}{writer}.partial")
     path.parent.mkdir(parents=True, exist_ok=True)
     remove(aside)
     try:

@@ -14,7 +14,7 @@ _IGNORED = "/.sturdy/\n/mlflow.db*\n/mlruns/\n/reports/\n/runs/\n__pycache__/\n"
 
 def create_workspace(folder: Path) -> Workspace:
     """Add a workspace's files to a folder, new or not. Nothing that is already there is overwritten."""
-    root, sweeps = folder.resolve(), (_TEMPLATE / "sweeps").glob("*.yaml")
+    root, sweeps = Workspace(folder.resolve()).root, (_TEMPLATE / "sweeps").glob("*.yaml")
     files = ["dvc.yaml", "params.yaml", *(f"sweeps/{file.name}" for file in sweeps)]
     for file in files:
         if (root / file).exists():

@@ -1,8 +1,11 @@
 """Shared storage at STURDY_STORAGE, a path or s3://BUCKET/PREFIX. Each file appears in it whole or not at all."""
 
+import errno
 import os
-import shutil
+import time
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -13,6 +16,8 @@ from sturdymt.redaction import redact
 from sturdymt_models.errors import UserError
 
 VARIABLE = "STURDY_STORAGE"
+PATIENCE_SECONDS = 600  # with an S3 server that does not answer
+_FINAL = (FileNotFoundError, FileExistsError, PermissionError)
 
 
 @dataclass(frozen=True)
@@ -43,11 +48,10 @@ class Storage:
     def dvc_remote(self) -> str:
         return f"{self.url}/dvc"
 
-    def check(self) -> None:
+    def check(self, job: str | None = None) -> None:
+        """With `job`, also that this is the storage in which that job was marked."""
         probe = self._name(Path(f".probe-{uuid.uuid4().hex}"))
         try:
-            if self._is_path:
-                Path(self.url).mkdir(parents=True, exist_ok=True)
             self._system.pipe_file(probe, b"probe")
             self._system.cat_file(probe)
             self._system.rm_file(probe)
@@ -56,26 +60,75 @@ class Storage:
                 redact(f"The storage {self.url} cannot be used ({type(error).__name__}: {error}).\n")
                 + f"Check {VARIABLE}; for S3, that the bucket exists, and the AWS_* variables."
             ) from error
+        if job and self.read(Path("jobs", job, "mark")) is None:
+            raise UserError(f"Here, {self.url} is not the storage that the submitter uses. Make {VARIABLE} name one.")
+
+    def mark(self, job: str) -> None:
+        self.write(Path("jobs", job, "mark"), b"")
 
     def files(self, folder: Path) -> set[Path]:
         """From `folder`. Another writer's scratch files are left out."""
         top = self._name(folder)
-        found = (Path(name).relative_to(top) for name in self._system.find(top))
+        found = (Path(name).relative_to(top) for name in self._call("find", top))
         return {path for path in found if not path.name.startswith(".")}
 
     def put(self, file: Path, path: Path) -> None:
-        if self._is_path:
-            with written_aside(Path(self._name(path))) as aside:
-                shutil.copyfile(file, aside)
-        else:
-            self._system.put_file(str(file), self._name(path))
+        with self._destination(path) as name:
+            self._call("put_file", str(file), name)
+
+    def write(self, path: Path, content: bytes) -> None:
+        with self._destination(path) as name:
+            self._call("pipe_file", name, content)
+
+    def create(self, path: Path, content: bytes) -> bool:
+        """False if the file exists. Of several processes that try at once, one succeeds."""
+        try:
+            if self._is_path:
+                whole = path.with_name(f".{uuid.uuid4().hex}")
+                self.write(whole, content)
+                try:
+                    os.link(self._name(whole), self._name(path))
+                finally:
+                    self.remove(whole)
+            else:
+                self._call("pipe_file", self._name(path), content, mode="create")
+        except OSError as error:
+            if isinstance(error, FileExistsError) or error.errno == errno.EINVAL:  # s3fs's for a failed condition
+                return False
+            raise
+        return True
 
     def get(self, path: Path, file: Path) -> None:
         with written_aside(file) as aside:
-            self._system.get_file(self._name(path), str(aside))
+            self._call("get_file", self._name(path), str(aside))
+
+    def read(self, path: Path) -> bytes | None:
+        with suppress(FileNotFoundError):
+            return self._call("cat_file", self._name(path))
+        return None
 
     def remove(self, path: Path) -> None:
-        self._system.rm_file(self._name(path))
+        with suppress(FileNotFoundError):
+            self._call("rm_file", self._name(path))
+
+    @contextmanager
+    def _destination(self, path: Path) -> Iterator[str]:
+        if self._is_path:
+            with written_aside(Path(self._name(path)), writer=uuid.uuid4().hex) as aside:
+                yield str(aside)
+        else:
+            yield self._name(path)  # S3 shows an object only once it is whole
+
+    def _call(self, method: str, *arguments: object, **options: object) -> Any:
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while True:
+            try:
+                return getattr(self._system, method)(*arguments, **options)
+            except Exception as error:
+                refused = getattr(error, "errno", None) in (errno.ENOSPC, errno.EINVAL)
+                if self._is_path or refused or isinstance(error, _FINAL) or time.monotonic() > deadline:
+                    raise
+            time.sleep(2)
 
     @property
     def _is_path(self) -> bool:
@@ -85,8 +138,9 @@ class Storage:
     def _system(self) -> Any:
         import fsspec
 
-        # Other machines write here too, so no listing may be remembered.
-        return fsspec.filesystem("file" if self._is_path else "s3", use_listings_cache=False)
+        if self._is_path:
+            return fsspec.filesystem("file", auto_mkdir=True)
+        return fsspec.filesystem("s3", use_listings_cache=False)  # other machines write here too
 
     def _name(self, path: Path) -> str:
         return f"{self.url.removeprefix('s3://')}/{path.as_posix()}"

@@ -16,6 +16,10 @@ from sturdymt_models.errors import UserError
 class Workspace:
     root: Path
 
+    def __post_init__(self) -> None:
+        if {"{", "}"} & {*str(self.root)}:
+            raise UserError(f"DVC cannot work under a path with braces, such as {self.root}. Rename the folder.")
+
     @classmethod
     def find(cls) -> Self:
         here = Path.cwd()
@@ -52,7 +56,7 @@ class Workspace:
 
     def lock(self, name: str) -> FileLock:
         """The system releases it when its process dies."""
-        return FileLock(self.private("locks") / name)
+        return FileLock(self.private("locks") / name, thread_local=False)
 
     def git_state(self) -> tuple[str, bool] | None:
         """The commit, and whether tracked files differ from it. None before the first commit."""

@@ -75,12 +75,24 @@ class Servers:
         kill_tree(self._mlflow)
 
     def start_s3(self):
-        (self.folder / "s3").mkdir()
+        (self.folder / "s3").mkdir(exist_ok=True)
         options = "-ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false -master.volumeSizeLimitMB=256 -volume.max=0"
-        command = ("weed", "server", "-dir=s3", *options.split(), "-s3", f"-s3.ip.bind={LAPTOP}", "-s3.port.iceberg=0")
-        server = self.spawn("s3", *command, env=os.environ | self.secrets)
+        command = (
+            "weed",
+            "-logtostderr",
+            "server",
+            "-dir=s3",
+            *options.split(),
+            "-s3",
+            f"-s3.ip.bind={LAPTOP}",
+            "-s3.port.iceberg=0",
+        )
+        server = self._s3 = self.spawn("s3", *command, env=os.environ | self.secrets)
         self._wait_for(lambda: answers(f"http://{LAPTOP}:8333/healthz"), server)
-        self.s3.mkdir("bucket")
+
+    def kill_s3(self):
+        self._s3.terminate()
+        self._s3.wait()
 
     @property
     def s3(self):
@@ -178,6 +190,7 @@ def servers(wait_for):
         servers = Servers(top / "servers", stack, wait_for)
         servers.start_postgres(postgres[0].parent)
         servers.start_s3()
+        servers.s3.mkdir("bucket")
         servers.start_mlflow()
         yield servers
 

@@ -6,12 +6,14 @@ import re
 import shutil
 import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
 import pytest
 from mlflow import MlflowClient
 
+from sturdymt.inference.card import read_training
 from sturdymt.tracking.store import tracking_uri
 
 pytestmark = pytest.mark.system
@@ -51,22 +53,29 @@ def test_kill_9_and_the_same_command_give_the_same_bits(workspace, own_corpus, r
     model = Path(run(".", *command).stdout.strip())
     whole, checkpoints, torn = (model / "model.safetensors").read_bytes(), model.parent / "checkpoints", 0
 
-    def reached(step):
-        names = os.listdir(checkpoints) if checkpoints.exists() else []  # noqa: PTH208 - a write lasts a millisecond
-        return any(int(found[1]) >= step for name in names if (found := re.search(r"step-(\d+)", name)))
+    def saved(pattern=r"^step-(\d+)"):
+        with suppress(FileNotFoundError):
+            return max(
+                (int(found[1]) for file in checkpoints.iterdir() if (found := re.search(pattern, file.name))), default=0
+            )
+        return 0
 
     for kill in range(kills):
         shutil.rmtree(model.parent)
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as victim:
-            step = draws.randrange(4, 53, 4)
-            wait_for(lambda step=step: reached(step), victim, pause=0)
-            if kill % 2:  # the others strike as a checkpoint's scratch file appears
-                time.sleep(draws.uniform(0, 0.08))
+            step = draws.randrange(4, 57, 4)
+            if kill % 4 == 3:  # while the model is saved, scored or logged
+                wait_for(lambda: saved() == 60 or model.exists(), victim, pause=0)
+                time.sleep(draws.uniform(0, 0.4))
+            else:  # as a checkpoint's scratch file appears, or a moment later
+                wait_for(lambda step=step: saved(r"step-(\d+)") >= step, victim, pause=0)
+                time.sleep(draws.uniform(0, 0.05) * (kill % 2))
             victim.kill()
-        assert not model.exists()
-        torn += any(checkpoints.glob(".*.partial"))
+        assert victim.returncode == -9
+        torn, last = torn + any(checkpoints.glob(".*.partial")), 0 if model.exists() else saved()
         run(".", *command)
         assert (model / "model.safetensors").read_bytes() == whole
+        assert [point["step"] for point in read_training(model)["curve"] if "resumed" in point] == [last] * (last > 0)
     assert torn >= kills // 10
     client, found = runs(workspace)
     assert [each.info.status for each in found] == ["FINISHED"] * (2 + kills)
@@ -74,11 +83,23 @@ def test_kill_9_and_the_same_command_give_the_same_bits(workspace, own_corpus, r
 
 
 @pytest.mark.cluster
+def test_a_killed_driver_leaves_no_process_and_the_next_sweep_closes_its_runs(workspace, own_corpus, run, wait_for):
+    command = ["sturdy", "sweep", "methods", *own_corpus, "method=ft", "train.checkpoint_every=50"]
+    with subprocess.Popen([*command, "finetune.steps=100000"], stderr=subprocess.PIPE, text=True) as sweep:
+        wait_for(lambda: list(Path().glob("runs/ft-*/checkpoints/step-*200.safetensors")), sweep)
+        started = psutil.Process(sweep.pid).children(recursive=True)
+        sweep.kill()
+    assert [p for p in psutil.wait_procs(started, timeout=15)[1] if p.status() != psutil.STATUS_ZOMBIE] == []
+    assert "1 to train, 1 already trained" in run(".", *command).stderr
+    assert sorted(each.info.status for each in runs(workspace)[1]) == ["FINISHED"] * 3 + ["KILLED"] * 2
+
+
+@pytest.mark.cluster
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_a_trial_that_runs_out_of_memory_or_keeps_dying_fails_alone(workspace, own_corpus, run, ranks):
     Path("faulty.py").write_text(FAULTY)
     Path("conf/method").mkdir(parents=True)
-    Path("conf/method/faulty.yaml").write_text("name: faulty\n_target_: faulty.Faulty\n")
+    Path("conf/method/faulty.yaml").write_text("name: faulty\n_target_: faulty.Faulty\noptions: {fault: none}\n")
     settings = ("method=faulty", "method.options.fault=greedy,killed,none", f"cluster.ranks={ranks}")
     done = run(".", "sturdy", "sweep", "methods", *own_corpus, *settings, check=False)
     assert done.returncode == 1

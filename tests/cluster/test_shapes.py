@@ -20,7 +20,7 @@ def assert_agree(found, wanted, job):
 
 @pytest.mark.parametrize(
     "methods",
-    [["cd", "dcd"], pytest.param(["baseline", "continued", "ft", "taft"], marks=pytest.mark.cluster)],
+    [["dcd"], pytest.param(["baseline", "continued", "ft", "taft", "cd"], marks=pytest.mark.cluster)],
     ids=str,
 )
 def test_ranks_accumulation_and_zero_agree(on_ranks, methods):
@@ -34,6 +34,16 @@ def test_ranks_accumulation_and_zero_agree(on_ranks, methods):
         assert_agree(two[index], plain, job)
 
 
+@pytest.mark.cluster
+def test_three_ranks_agree_on_matrices_that_zero_3_releases(on_ranks):
+    """ZeRO 3 keeps a parameter of under 100,000 elements whole."""
+    jobs = [{"method": "dcd", "model": {"feed_forward": 3200}, "cluster": {"zero": zero}} for zero in (0, 2, 3)]
+    (plain,) = on_ranks(1, jobs[:1])
+    for job, found in zip(jobs, on_ranks(3, jobs), strict=True):
+        assert_agree(found, plain, job)
+
+
+@pytest.mark.cluster
 def test_a_checkpoint_resumes_on_another_number_of_ranks(on_ranks):
     def jobs(action, name, stages):
         return [{"method": "dcd", "cluster": {"zero": zero}, action: f"{name}{i}"} for i, zero in enumerate(stages)]

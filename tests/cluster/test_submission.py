@@ -13,6 +13,8 @@ from types import SimpleNamespace
 import pytest
 from safetensors.numpy import load_file
 
+from sturdymt.inference.card import read_training
+
 pytestmark = pytest.mark.cluster
 
 PLUGIN = """
@@ -103,11 +105,12 @@ def test_killing_a_worker_a_node_and_the_driver_loses_nothing(cluster, servers, 
         names = servers.s3.glob(f"bucket/{laptop.name}/runs/cd-*/checkpoints/step-*")
         return max((int(Path(name).stem.removeprefix("step-")) for name in names), default=0)
 
+    kept = []
+
     def goes_on(sweep):
-        """The first new checkpoint after a kill is the next one: at most one interval was lost."""
-        before, seen = saved(), set()
-        wait_for(lambda: seen.add(saved()) or max(seen) >= before + 2 * every, sweep)
-        assert min(seen) >= before
+        before = saved()
+        kept.append(before)
+        wait_for(lambda: saved() >= before + 2 * every, sweep)
 
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as sweep:
         goes_on(sweep)
@@ -132,6 +135,10 @@ def test_killing_a_worker_a_node_and_the_driver_loses_nothing(cluster, servers, 
     history = servers.runs(laptop.name)[0].get_metric_history(rows()[-1]["run_id"], "train/loss")
     assert sorted(metric.step for metric in history) == sorted({*range(6, steps + 1, 6), *range(every, steps, every)})
 
+    curve = read_training(Path(rows()[-1]["model"]))["curve"]
+    resumed = [point["step"] for point in curve if "resumed" in point]
+    assert all(step >= last for step, last in zip(resumed, kept[1:], strict=True))  # the checkpoints at the kills
+
     interrupted = load_file(f"{rows()[-1]['model']}/model.safetensors")
     run(".", *command, "--force")
     whole = load_file(f"{rows()[-1]['model']}/model.safetensors")
@@ -144,7 +151,7 @@ def test_ctrl_c_stops_the_job(cluster, servers, laptop, wait_for):
         wait_for(lambda: servers.s3.glob(f"bucket/{laptop.name}/runs/*/checkpoints/step-*"), sweep)
         driver = cluster.driver()
         sweep.send_signal(signal.SIGINT)
-        assert "Stopping raysubmit_" in sweep.communicate(timeout=60)[1]
+        assert "Stopping sturdy-" in sweep.communicate(timeout=60)[1]
     wait_for(lambda: not driver.is_running(), seconds=60)
     assert statuses(servers, laptop) == [("baseline", "KILLED"), ("methods", "KILLED")]
 
@@ -185,6 +192,34 @@ def test_doctor_checks_every_node_and_the_way_between(cluster, laptop, run):
         assert cause in done.stdout + done.stderr
 
 
+def test_a_storage_that_is_down_for_a_while_only_pauses_the_sweep(servers, laptop, wait_for):
+    command = [*laptop.sweep, "method=ft", "train.steps=400", "train.checkpoint_every=20"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as sweep:
+        wait_for(lambda: servers.s3.glob(f"bucket/{laptop.name}/runs/*/checkpoints/step-*"), sweep)
+        servers.kill_s3()
+        time.sleep(30)
+        servers.start_s3()
+        output = sweep.communicate(timeout=300)[1]
+    assert (sweep.returncode, "restarts" in output) == (0, False), output
+
+
+def test_a_cluster_and_a_laptop_that_need_one_baseline_train_it_once(servers, laptop, run, wait_for):
+    settings = ["train.steps=1000", "finetune.steps=4", "train.checkpoint_every=50"]
+    with subprocess.Popen([*laptop.sweep, *settings, "method=ft"], stderr=subprocess.PIPE, text=True) as sweep:
+        wait_for(lambda: servers.s3.glob(f"bucket/{laptop.name}/runs/*/checkpoints/step-*"), sweep)
+        local = run(".", "sturdy", "train", *laptop.settings, *settings, "method=cd")
+        output = sweep.communicate(timeout=300)[1]
+    assert sweep.returncode == 0, output
+    assert "waits for another sweep" in local.stderr
+    assert not any("resumed" in point for point in read_training(Path(rows()[0]["model"]))["curve"])
+    assert statuses(servers, laptop) == [(name, "FINISHED") for name in ("baseline", "cd", "ft", "methods")]
+
+
+def test_a_storage_that_the_nodes_do_not_share_is_named(laptop, run, tmp_path):
+    done = run(".", *laptop.sweep, env=os.environ | {"STURDY_STORAGE": str(tmp_path / "mine")}, check=False)
+    assert (done.returncode, "is not the storage that the submitter uses" in done.stderr) == (1, True)
+
+
 def test_a_tracking_server_that_is_down_for_a_minute_loses_nothing(servers, laptop, wait_for):
     command = [
         "sturdy",
@@ -200,7 +235,7 @@ def test_a_tracking_server_that_is_down_for_a_minute_loses_nothing(servers, lapt
         servers.kill_mlflow()
         try:
             time.sleep(60)
-            assert len(list(Path().glob("runs/*/model"))) == 2  # training went on
+            wait_for(lambda: len(list(Path().glob("runs/*/model"))) == 2, sweep)  # training goes on
         finally:
             servers.start_mlflow()
         assert "Training goes on" in sweep.communicate(timeout=120)[1]

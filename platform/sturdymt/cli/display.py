@@ -31,12 +31,14 @@ class SweepDisplay:
     def __init__(self, bars: Progress) -> None:
         self._bars, self._last_line = bars, time.monotonic()
         self._tasks: dict[Trial, TaskID] = {}
+        self._stages: dict[Trial, str] = {}
         self._preparing = bars.add_task("preparing data", total=None)
 
     def made(self, stored: Stored) -> None:
         self._bars.advance(self._preparing)
         if not stored.path.name.startswith(("dev-", "test-")):  # dozens, and their rates are in the tables
-            facts = ", ".join(f"{key.replace('_', ' ')} {round(value, 3):,}" for key, value in stored.summary.items())
+            counts = {key: value for key, value in stored.summary.items() if value}
+            facts = ", ".join(f"{key.replace('_', ' ')} {round(value, 3):,}" for key, value in counts.items())
             console.print(f"made {stored.path}: {facts}")
 
     def planned(self, trials: list[Trial]) -> None:
@@ -51,11 +53,16 @@ class SweepDisplay:
     def updated(self, trial: Trial, update: Update) -> None:
         if trial not in self._tasks:
             self._tasks[trial] = self._bars.add_task("")
-        text = f"{update.stage} {trial.name}"
+        text = f"{update.stage} {trial.label}"
         if update.points:
             text += f", loss {update.points[-1]['loss']:.2f}, {update.points[-1]['tokens_per_second']:,.0f} tokens/s"
+        if self._stages.get(trial) != update.stage:  # its time left starts afresh
+            self._bars.reset(self._tasks[trial], completed=update.done)
+        self._stages[trial] = update.stage
         self._bars.update(self._tasks[trial], description=text, completed=update.done, total=update.total)
-        if update.stage == "restarting":
+        if update.stage == "waiting":
+            self.say(f"{trial.name} waits for another sweep that is making it, or that was killed just now.")
+        elif update.stage == "restarting":
             self.say(f"{trial.name} stopped unexpectedly. It restarts from its last checkpoint when there is room.")
         elif self._bars.disable and time.monotonic() - self._last_line > QUIET_SECONDS:
             self.say(f"{text}: {update.done}/{update.total}")
@@ -87,6 +94,9 @@ def sweep_display(workspace: Workspace) -> Iterator[SweepDisplay]:
         try:
             with progress() as bars:
                 yield SweepDisplay(bars)
+        except KeyboardInterrupt:
+            console.print("\nStopped. Finished models are kept, and the same command goes on from here.")
+            raise
         finally:
             _redirect(stdout, stderr)
             console.file = sys.stderr

@@ -24,7 +24,7 @@ def doctor(
     from sturdymt.sweep.health import check_cluster, check_machine, check_tracking
     from sturdymt.workspace import Workspace
 
-    with tempfile.TemporaryDirectory() as scratch, sweep_display(workspace := Workspace(Path(scratch))) as display:
+    with tempfile.TemporaryDirectory() as scratch, sweep_display(Workspace(Path(scratch))) as display:
         display.waiting("checking")
         if ray_job():
             from sturdymt.sweep.connection import job_ray
@@ -32,18 +32,18 @@ def doctor(
             with job_ray():
                 findings = list(check_cluster())
         else:
-            findings = check_machine(Path.cwd(), Storage.required if address else Storage.configured)
-        findings.append(check_tracking(workspace))
+            findings = check_machine(Path.cwd(), Storage.required if address else Storage.configured, None)
+        findings.append(check_tracking())
     for finding in findings:
         print(f"{'ok' if finding.ok else 'FAIL':4}  {finding.subject}: {finding.text}", flush=True)
     healthy = all(finding.ok for finding in findings)
     if address:
         from sturdymt.sweep.jobs import Jobs
 
-        jobs = Jobs(address)
+        jobs, usable = Jobs(address), all(finding.ok for finding in findings if finding.subject == "storage")
         print(f"\nThe cluster at {address}:", flush=True)
         with jobs.package() as folder:
-            job = jobs.submit("doctor", folder, "doctor")
+            job = jobs.submit("doctor", folder, "doctor", Storage.configured() if usable else None)
         healthy &= jobs.follow(job, print)
     if not healthy:
         if ray_job():

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from yaml import YAMLError
 
 from sturdymt.config.schema import Config
-from sturdymt.config.settings import FIELDS, GROUPS, Settings
+from sturdymt.config.settings import FIELDS, GROUPS, Settings, read_yaml
 from sturdymt_models.errors import UserError, unknown
 
 _BUILT_IN = Path(__file__).parent / "groups"
@@ -23,9 +23,17 @@ _LOSS_WEIGHTS = ("method.alpha", "method.beta")
 def make_config(settings: Settings, presets: Path) -> Config:
     """`presets` is the workspace's folder of further presets, laid out as GROUP/NAME.yaml."""
     tree = deepcopy(_compose(tuple((group, str(settings[group])) for group in GROUPS if group in settings), presets))
+    if "noise.sentences" in settings:
+        tree["noise"].pop("rate", None)  # a preset's rate would hide it
+    method, ignored = tree["method"], {}
     for key, value in settings.items():
-        if key in GROUPS or (key in _LOSS_WEIGHTS and key.removeprefix("method.") not in tree["method"]):
+        name = key.rpartition(".")[2]
+        if key in _LOSS_WEIGHTS and (name not in method or value is None):
+            ignored[name] = "null" if value is None else value
+        if key in GROUPS or name in ignored:
             continue
+        if key.startswith("method.options.") and name not in method.get("options", {}):
+            continue  # another method's
         *sections, name = key.split(".")
         branch = tree
         for section in sections:
@@ -34,6 +42,8 @@ def make_config(settings: Settings, presets: Path) -> Config:
             branch = branch[section]
         branch[name] = value
     try:
+        if ignored:  # a value is wrong even where it has no effect
+            Config.model_validate(tree | {"method": method | ignored})
         return Config.model_validate(tree)
     except ValidationError as error:
         raise _explain(error) from None
@@ -41,8 +51,14 @@ def make_config(settings: Settings, presets: Path) -> Config:
 
 @cache
 def _compose(choices: tuple[tuple[str, str], ...], presets: Path) -> dict[str, Any]:
+    for file in presets.glob("*/*.yaml"):
+        read_yaml(file)  # for its message, if the file is not UTF-8 or not YAML
+        if (_BUILT_IN / file.relative_to(presets)).exists():
+            raise UserError(f"{file} has the name of a built-in preset, and would be ignored. Rename it.")
     for group, choice in choices:
         names = {file.stem for folder in (_BUILT_IN, presets) for file in (folder / group).glob("*.yaml")}
+        if (group, choice) == ("noise", "natural-unseen"):
+            raise UserError("natural-unseen is kept out of all training. Use noise=natural.")
         if choice not in names:
             raise unknown(group, choice, names)
     overrides = [f"{group}={_quoted(choice)}" for group, choice in choices]
@@ -67,8 +83,10 @@ def _explain(errors: ValidationError) -> UserError:
     if error["type"] == "missing":
         return UserError(f"{key} is not set. Give it a value in the preset, or as {key}=VALUE.")
     if key not in FIELDS:
-        return UserError(f"{problem}.")
+        return UserError(f"{problem}." if error["type"] == "value_error" else f"{key} must hold `key: value` lines.")
     if error["type"] == "string_pattern_mismatch":
         problem = "use up to 64 letters, digits, dots, dashes and underscores"
+    if isinstance(error["input"], list):
+        return UserError(f"{key} takes one value. To try several, list them under `grid` in a sweep's file.")
     shown = error["input"] if isinstance(error["input"], str | float | int | None) else "…"
     return UserError(f"{key}={shown} is not allowed: {problem.replace('Input should', 'it must')}.")

@@ -2,7 +2,17 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from sturdymt_models.architectures.config import TransformerConfig
 from sturdymt_models.errors import unknown
@@ -21,6 +31,14 @@ def _not_held_out(name: str) -> str:
     return name
 
 
+def _as_list(value: object) -> object:
+    """`a,b` and `[a,b]` as text mean the same as a YAML list."""
+    if isinstance(value, list | tuple):
+        return value
+    return [item.strip() for item in str(value).removeprefix("[").removesuffix("]").split(",") if item.strip()]
+
+
+Listed = BeforeValidator(_as_list)
 Kind = Annotated[str, AfterValidator(_known_kind)]
 SeenKind = Annotated[Kind, AfterValidator(_not_held_out)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -67,7 +85,7 @@ class Method(Section):
     noisy: bool = Field(True, description="Whether its sources get the training noise.")
     alpha: float | None = Field(None, ge=0, description="α, the weight of the translation loss (cd, dcd).")
     beta: float | None = Field(None, ge=0, description="β, the weight of the second loss (cd, dcd).")
-    options: dict[str, Any] = Field({}, description="Further arguments for an objective of your own.")
+    options: dict[str, JsonValue] = Field({}, description="Further arguments for an objective of your own.")
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -112,8 +130,10 @@ class Decoding(Section):
 
 
 class Evaluation(Section):
-    kinds: tuple[Kind, ...] = Field(min_length=1, description="The noise kinds of the test grid.")
-    rates: tuple[Share, ...] = Field((0, 0.05, 0.1, 0.2, 0.3), description="Its rates. Clean text is always scored.")
+    kinds: Annotated[tuple[Kind, ...], Listed] = Field(min_length=1, description="The noise kinds of the test grid.")
+    rates: Annotated[tuple[Share, ...], Listed] = Field(
+        (0, 0.05, 0.1, 0.2, 0.3), description="Its rates. Clean text is always scored."
+    )
     dev_kind: SeenKind = Field(description="The kind of the noisy dev condition.")
     dev_rate: Share = Field(0.2, gt=0, description="Its rate.")
     seed: Seed = Field(0, description="The seed of dev and test noise, the same for every model.")
@@ -165,13 +185,11 @@ class Config(Section):
     cluster: Cluster = Cluster()
     tracking: Tracking = Tracking()
 
-    @model_validator(mode="before")
+    @field_validator("finetune", mode="before")
     @classmethod
-    def _finetune_half_as_long(cls, values: dict[str, Any]) -> dict[str, Any]:
-        if values["finetune"].get("steps") is None:
-            steps = str(values["train"]["steps"])
-            half = max(1, int(steps) // 2) if steps.isdecimal() else 1  # a bad train.steps gets its own error
-            values = values | {"finetune": values["finetune"] | {"steps": half}}
+    def _half_as_long(cls, values: Any, known: ValidationInfo) -> Any:
+        if isinstance(values, dict) and values.get("steps") is None and "train" in known.data:
+            return values | {"steps": max(1, known.data["train"].steps // 2)}
         return values
 
     @field_validator("direction")

@@ -3,7 +3,9 @@
 Values never pass through OmegaConf or Hydra's override grammar, so `${x}`, spaces and accents in them stay text.
 """
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
+from os.path import expanduser
 from pathlib import Path
 from typing import Any, get_origin
 
@@ -78,20 +80,27 @@ def parse_arguments(arguments: Sequence[str], here: Path) -> Grid:
         flatten({key: text})
         items = [item.strip() for item in text.removeprefix("[").removesuffix("]").split(",")]
         if key.startswith("method.options."):
-            grid[key] = [YAML(typ="safe", pure=True).load(item) for item in items]  # no schema gives their types
+            grid[key] = [_number_or_text(item) for item in items]  # no schema gives their types
         elif key.startswith(_PATHS):
-            grid[key] = [None if text in ("", "null") else str(here / Path(text).expanduser())]
-        elif key == "tracking.experiment":
+            grid[key] = [None if text in ("", "null") else str(here / expanduser(text))]
+        elif key == "tracking.experiment" or (key in FIELDS and get_origin(FIELDS[key].annotation) is tuple):
             grid[key] = [text]
-        elif key in FIELDS and get_origin(FIELDS[key].annotation) is tuple:
-            grid[key] = [[item for item in items if item]]
         else:
             grid[key] = [None if item == "null" else item for item in items]
     return grid
+
+
+def _number_or_text(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text
 
 
 def layer(below: Settings, above: Settings) -> Settings:
     """`above` wins. Choosing another corpus also drops what was said below about the old one."""
     if "data" in above and above["data"] != below.get("data", above["data"]):
         below = {key: value for key, value in below.items() if not key.startswith("data.")}
-    return below | above
+    # These pairs are two ways to say one thing.
+    replaced = {old for new, old in (("noise", "noise.kind"), ("noise.sentences", "noise.rate")) if new in above}
+    return {key: value for key, value in below.items() if key not in replaced} | above

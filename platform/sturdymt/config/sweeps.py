@@ -40,17 +40,19 @@ def load_sweep(workspace: Workspace, name: str | None, arguments: Sequence[str],
     """Later wins: presets, params.yaml, the sweep's file, `arguments`. No name means the sweep in params.yaml."""
     params = read_yaml(workspace.params)
     default = str(params.pop("sweep", "methods"))
+    if name is None and not (workspace.sweeps / f"{default}.yaml").is_file():  # dvc.yaml makes a path of the name
+        raise UserError(f"params.yaml has `sweep: {default}`, and there is no sweeps/{default}.yaml. Give a bare name.")
     path = _find(workspace, name or default)
     content = read_yaml(path)
     for key, value in content.items():
         if key not in ("settings", "grid"):
             raise unknown(f"section in {path.name}:", str(key), ["settings", "grid"])
-        if not isinstance(value, dict):
+        if not isinstance(value, dict | None):
             raise UserError(f"`{key}` in {path} must hold `key: value` lines.")
     grid = {
-        key: value if isinstance(value, list) else [value] for key, value in flatten(content.get("grid", {})).items()
+        key: value if isinstance(value, list) else [value] for key, value in flatten(content.get("grid") or {}).items()
     }
-    settings = layer(flatten(params), flatten(content.get("settings", {})))
+    settings = layer(flatten(params), flatten(content.get("settings") or {}))
     command = shlex.join(["sturdy", "sweep", name or default, *arguments, *(["--name", label] if label else [])])
     label = label or path.stem
     if not re.fullmatch(r"\w[\w .-]{0,99}", label):
@@ -78,7 +80,7 @@ def _given(workspace: Workspace, arguments: Sequence[str]) -> Grid:
 
 
 def _find(workspace: Workspace, name: str) -> Path:
-    if name.endswith((".yaml", ".yml")):
+    if name.lower().endswith((".yaml", ".yml")):
         return Path(name)
     shipped = {file.stem: file for file in workspace.sweeps.glob("*.y*ml")}
     if name not in shipped:
@@ -104,4 +106,7 @@ def _points(workspace: Workspace, settings: Settings, grid: Grid, given: Grid) -
         clean = {key: value for key, value in merged.items() if not key.startswith("method")}
         baseline = make_config(clean, workspace.presets) if config.method.finetunes else None
         points.append(Point(config, baseline, {key: chosen[key] for key in swept}))
+    options = {f"method.options.{name}" for point in points for name in point.config.method.options}
+    if unused := [key for key in axes if key.startswith("method.options.") and key not in options]:
+        raise UserError(f"No method of this sweep has {unused[0]}. Give it a default in the method's preset.")
     return points

@@ -30,6 +30,8 @@ def _prepare(source: Source, limit: int, folder: Path) -> Summary:
         if not any(all(pair) for pair in pairs):
             raise UserError(f"The {split} set has no text. Check data.{split}.")
         summary[split] = len(pairs)
+        if split == "test":  # choices made on dev are made on these too
+            summary["test_also_in_dev"] = sum(all(pair) and pair[0] in held_out[0] for pair in pairs)
         for lang, seen, lines in zip(source.languages, held_out, zip(*pairs, strict=True), strict=True):
             write_lines(folder / f"{split}.{lang}", lines)
             seen.update(lines)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
+from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +25,15 @@ class Source:
     pairs: Callable[[str], Iterable[tuple[str, ...]]]  # of a split, in the order of `languages`
 
 
+def check_languages(config: Config) -> None:
+    known = {"demo": ("de", "en"), "multi30k": downloads.LANGUAGES}.get(config.data.source)
+    if known and not {config.source, config.target} <= {*known}:
+        raise UserError(f"data={config.data.source} has only {', '.join(known)}. Change direction={config.direction}.")
+
+
 def find_source(store: Store, config: Config) -> Source:
     data, languages = config.data, sorted((config.source, config.target))
     if data.source == "demo":
-        if languages != ["de", "en"]:
-            raise UserError(f"data=demo has no {config.direction} text. Use de-en or en-de, or another corpus.")
         generate = cache(lambda: demo.generate(DEMO_SIZES))
         return Source(
             languages,
@@ -48,7 +53,7 @@ def find_source(store: Store, config: Config) -> Source:
 def find_error_list(store: Store, config: Config) -> Path:
     if config.data.lexicon is None:
         return downloads.error_list(config.source)
-    path = store.root / Path(config.data.lexicon).expanduser()
+    path = store.root / expanduser(config.data.lexicon)
     if not path.is_file():
         raise UserError(f"There is no file {path}. Check data.lexicon.")
     return path
@@ -59,11 +64,11 @@ def _own_file(root: Path, config: Config, split: str, lang: str) -> Path:
     if isinstance(setting, dict):
         if lang not in setting:
             raise UserError(f"data.{split} has no file for {lang!r}. Set data.{split}.{lang}, or change direction.")
-        path = root / Path(setting[lang]).expanduser()
+        path = root / expanduser(setting[lang])
         if not path.is_file():
             raise UserError(f"There is no file {path}. Check data.{split}.{lang}.")
         return path
-    plain = root / Path(f"{setting}.{lang}").expanduser()
+    plain = root / expanduser(f"{setting}.{lang}")
     for suffix in ("", ".gz", ".xz", ".bz2"):
         if (path := Path(f"{plain}{suffix}")).is_file():
             return path

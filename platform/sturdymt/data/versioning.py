@@ -62,7 +62,10 @@ def _has(folder: Path, md5: str) -> bool:
 
 
 def tracked_hash(folder: Path) -> str:
-    return read_yaml(dvc_file(folder))["outs"][0]["md5"]
+    try:
+        return read_yaml(dvc_file(folder))["outs"][0]["md5"]
+    except (LookupError, TypeError):
+        raise UserError(f"{dvc_file(folder)} is damaged. Delete it, and it is made again.") from None
 
 
 @contextmanager
@@ -85,4 +88,7 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except (DvcException, SCMError) as error:
-        raise UserError(f"DVC stopped: {' '.join(str(error).split())}") from error
+        advice = "\nGit must see the .dvc files: take data/ out of .gitignore. DVC keeps the text itself out of git."
+        raise UserError(
+            f"DVC stopped: {' '.join(str(error).split())}{advice * ('git-ignored' in str(error))}"
+        ) from error

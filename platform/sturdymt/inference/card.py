@@ -14,6 +14,7 @@ CARD = "model.json"
 WEIGHTS = "model.safetensors"
 CTRANSLATE2 = "ctranslate2"
 TRAINING = "training.json"
+FILES = (CARD, WEIGHTS, TRAINING, "sentencepiece.model", f"{CTRANSLATE2}/model.bin")
 
 
 class Card(BaseModel):

@@ -21,6 +21,8 @@ class Translator:
         self.card = Card.read(folder)
         try:
             self._bpe = Bpe.load(folder)
+            if len(self._bpe) != self.card.vocabulary:
+                raise RuntimeError("its vocabulary is damaged")
             self.decoder: Decoder = (
                 TorchDecoder(folder, settings)
                 if settings.decoder == "torch"

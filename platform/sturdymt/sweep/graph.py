@@ -1,5 +1,6 @@
 """From a sweep's points to its graph: each distinct model once, and each baseline before what starts from it."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -7,6 +8,7 @@ from dataclasses import dataclass, field
 from sturdymt.config.schema import Config
 from sturdymt.config.settings import Settings
 from sturdymt.config.sweeps import Sweep
+from sturdymt.data.sources import check_languages
 from sturdymt.data.stages import model_data
 from sturdymt.data.store import NotMade, Store
 from sturdymt.files import digest
@@ -41,6 +43,11 @@ def graph(workspace: Workspace, sweep: Sweep) -> list[Node]:
     for point in sweep.points:
         shared = {key: value for key, value in point.chosen.items() if not key.startswith("method")}
         add(point.config, add(point.baseline, None, shared) if point.baseline else None, point.chosen)
+    for node in nodes.values():
+        check_languages(node.config)
+    name, count = Counter(node.name for node in nodes.values()).most_common(1)[0]
+    if count > 1:
+        raise UserError(f"{count} different models would be called {name}. Give each preset a `name` of its own.")
     return list(nodes.values())
 
 
@@ -48,8 +55,17 @@ def make_trials(store: Store, nodes: list[Node]) -> list[Trial]:
     """Make the data, and key each model by the content of what it trains on."""
     made: dict[Node, Trial] = {}
     trials: dict[str, Trial] = {}
+    scoring: dict[object, list[str]] = {}
     for node in nodes:
         trial = _trial(store, node, made)
+        # A table has one set of test texts, and so has a model's run.
+        texts = [trial.grid.name(condition) for condition in trial.data.conditions]
+        for scope in (trial.key, (node.config.data.name, node.config.direction)):
+            if scoring.setdefault(scope, texts) != texts:
+                raise UserError(
+                    f"{node.name} would be scored on other text than a model that it shares a table or a run with. "
+                    "Run each test set or error list as a sweep of its own, with --name."
+                )
         made[node] = trial = trials.setdefault(trial.key, trial)
         trial.chosen = _agreed(trial.chosen, node.chosen)
     return list(trials.values())
@@ -64,7 +80,9 @@ def cached(workspace: Workspace, nodes: list[Node]) -> Iterator[bool]:
         if any(workspace.root.glob(f"data/corpus/{node.config.data.source}-*")) and node.baseline in (None, *made):
             with suppress(NotMade, UserError):
                 made[node] = _trial(store, node, made, scored=False)
-        yield node in made and made[node].trained
+        if node in made and (not made[node].trained or made[node].outdated):
+            del made[node]
+        yield node in made
 
 
 def _trial(store: Store, node: Node, made: dict[Node, Trial], scored: bool = True) -> Trial:

@@ -1,9 +1,11 @@
 """The checks of `sturdy doctor`. Each returns what it found, or raises what is wrong."""
 
+import os
 import platform
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from importlib.metadata import requires, version
 from pathlib import Path
@@ -11,13 +13,12 @@ from typing import NamedTuple
 
 from packaging.requirements import Requirement
 
-from sturdymt.config.schema import Cluster, Tracking
-from sturdymt.environment import available_cores
+from sturdymt.config.schema import Cluster
+from sturdymt.environment import SUBMITTED, available_cores, ray_job
 from sturdymt.storage import VARIABLE, Storage
 from sturdymt.sweep.placement import Placement
-from sturdymt.tracking.store import is_local, open_experiment, tracking_uri, without_credentials
+from sturdymt.tracking.store import connected, tracking_server
 from sturdymt.trial.work import cause
-from sturdymt.workspace import Workspace
 from sturdymt_models.errors import UserError
 
 LEAST_FREE_BYTES = 2e9
@@ -31,21 +32,23 @@ class Finding(NamedTuple):
     text: str
 
 
-def check_machine(folder: Path, storage: Callable[[], Storage | None]) -> list[Finding]:
+def check_machine(folder: Path, storage: Callable[[], Storage | None], job: str | None) -> list[Finding]:
     checks: dict[str, Callable[[], str]] = {
         "versions": _versions,
         "devices": _devices,
         "disk": partial(_disk, folder),
-        "storage": lambda: _storage(storage()),
+        "storage": lambda: _storage(storage(), job),
     }
     return [_attempt(subject, check) for subject, check in checks.items()]
 
 
-def check_tracking(workspace: Workspace) -> Finding:
+def check_tracking() -> Finding:
     def check() -> str:
-        open_experiment(workspace, Tracking().experiment)
-        uri = tracking_uri(workspace)
-        return "a store on this machine; a cluster needs a server" if is_local(uri) else without_credentials(uri)
+        if not (server := tracking_server()):
+            return "no server is set; only a cluster needs one"
+        with connected(server) as client:
+            client.search_experiments(max_results=1)
+        return f"{server} answers"
 
     return _attempt("tracking", check)
 
@@ -56,8 +59,12 @@ def check_cluster() -> Iterator[Finding]:
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
     nodes = [node for node in ray.nodes() if node["Alive"]]
-    storage = Storage.configured()
-    on_node = ray.remote(lambda: check_machine(Path(tempfile.gettempdir()), lambda: storage or Storage.required()))
+    storage, job = Storage.configured(), ray_job()
+    if storage and job and SUBMITTED + VARIABLE not in os.environ:  # then no submitter has marked it
+        with suppress(UserError):  # each node reports this itself
+            storage.check()
+            storage.mark(job)
+    on_node = ray.remote(lambda: check_machine(Path(tempfile.gettempdir()), lambda: storage or Storage.required(), job))
     # The driver's variables hide the GPUs from any task that reserves none.
     shown = {"env_vars": {"RAY_EXPERIMENTAL_NOSET_CUDA_VISIBLE_DEVICES": "1"}}
     pending = [
@@ -113,10 +120,10 @@ def _disk(folder: Path) -> str:
     return text
 
 
-def _storage(storage: Storage | None) -> str:
+def _storage(storage: Storage | None, job: str | None) -> str:
     if not storage:
         return f"{VARIABLE} is not set; only a cluster needs it"
-    storage.check()
+    storage.check(job)
     return f"{storage.url} can be written and read"
 
 

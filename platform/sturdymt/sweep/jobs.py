@@ -4,9 +4,11 @@ import os
 import shutil
 import tempfile
 import time
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import requests
 from ray.exceptions import AuthenticationError
@@ -22,6 +24,14 @@ from sturdymt_models.errors import UserError
 POLL_SECONDS = 1.0
 
 
+class _Client(JobSubmissionClient):
+    """Ray's requests have no time limit, so a connection that dies in silence would hang for ever."""
+
+    def _do_request(self, *arguments: Any, **options: Any) -> requests.Response:
+        options.setdefault("timeout", 60)
+        return super()._do_request(*arguments, **options)
+
+
 class Jobs:
     def __init__(self, address: str) -> None:
         if not address.startswith(("http://", "https://")) or "@" in address:
@@ -30,7 +40,7 @@ class Jobs:
             os.environ.pop(overriding, None)
         self.address = address.rstrip("/")
         try:
-            self._client = JobSubmissionClient(self.address)
+            self._client = _Client(self.address)
             self._client.list_jobs()
         except AuthenticationError:
             raise UserError(f"{address} wants Ray's token. Set RAY_AUTH_TOKEN to the cluster's.") from None
@@ -52,14 +62,17 @@ class Jobs:
                 shutil.copytree(package.__path__[0], Path(scratch, package.__name__), ignore=left_out)
             yield Path(scratch)
 
-    def submit(self, command: str, folder: Path, label: str) -> str:
+    def submit(self, command: str, folder: Path, label: str, storage: Storage | None) -> str:
         """Ray shows and logs a job's variables, so no credential is among them. Nodes have their own."""
         variables = {"RAY_JOB_STOP_WAIT_TIME_S": "30"}  # time to close the MLflow runs
-        if storage := Storage.configured():
+        job = f"sturdy-{uuid.uuid4().hex[:12]}"
+        if storage:
+            storage.mark(job)
             variables[SUBMITTED + VARIABLE] = storage.url
         if (tracking := os.environ.get("MLFLOW_TRACKING_URI", "")).startswith("http"):
             variables[f"{SUBMITTED}MLFLOW_TRACKING_URI"] = redact(tracking)
         return self._client.submit_job(
+            submission_id=job,
             entrypoint=f"exec python -m sturdymt {command}",
             runtime_env={"working_dir": str(folder), "env_vars": variables},
             metadata={"sturdy": label},

@@ -20,7 +20,6 @@ from sturdymt.data.versioning import tracked_hash
 from sturdymt.data.vocabulary import vocabulary
 from sturdymt.files import digest, file_md5, write_record
 from sturdymt.sweep.graph import graph
-from sturdymt.sweep.keys import training_settings
 from sturdymt.workspace import Workspace
 from sturdymt_models.noise.kinds import LIST_KINDS
 
@@ -62,8 +61,6 @@ def _inputs(store: Store, config: Config) -> dict[str, Any]:
         "vocabulary": config.segmentation.model_dump(),
         "noise": config.model_dump(include={"direction", "evaluation", *(("noise", "seed") if noisy else ())})
         | {"error_list": store.source_md5(find_error_list(store, config)) if kinds & set(LIST_KINDS) else None},
-        "sweep": training_settings(store.root, config)
-        | config.model_dump(include={"data": {"name"}, "decoding": True, "tracking": True}),
     }
 
 

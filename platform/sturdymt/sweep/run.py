@@ -1,5 +1,6 @@
 """A sweep from start to end: data, models, tracking, report. `dvc repro`, `sweep` and `train` all come here."""
 
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import Protocol
@@ -13,14 +14,16 @@ from sturdymt.report.writing import write_report
 from sturdymt.storage import Storage
 from sturdymt.sweep.graph import graph, make_trials
 from sturdymt.sweep.placement import MOST_THREADS
+from sturdymt.sweep.plugins import check_objectives
 from sturdymt.trial import sharing
+from sturdymt.trial.claims import Claims
 from sturdymt.trial.folder import Trial
 from sturdymt.trial.plan import Plan
 from sturdymt.trial.work import BASELINE_FAILED, Listener, Update, cause, work_on
 from sturdymt.workspace import Workspace
 from sturdymt_models.errors import UserError
 
-Launcher = Callable[[Plan, list[Trial], Storage | None, Listener], None]
+Launcher = Callable[[Plan, list[Trial], Storage | None, Claims, Listener], None]
 
 
 class Display(Listener, Protocol):
@@ -34,6 +37,7 @@ class Display(Listener, Protocol):
 def make_plan(workspace: Workspace, sweep: Sweep, storage: Storage | None, display: Display) -> Plan:
     """Make the data, and send it to the storage if there is one."""
     nodes = graph(workspace, sweep)
+    check_objectives(workspace, [node.config for node in nodes])
     if storage:
         storage.check()
     with open_store(workspace, display.made) as store:
@@ -47,9 +51,9 @@ def make_plan(workspace: Workspace, sweep: Sweep, storage: Storage | None, displ
 
 
 def prepare_trials(workspace: Workspace, plan: Plan, storage: Storage | None, force: bool = False) -> None:
-    with workspace.lock("trials"):
+    with workspace.lock("trials"), Claims(workspace, storage) as claims:
         for trial in plan.trials:
-            sharing.prepare(trial, storage, force)
+            sharing.prepare(trial, storage, claims, force)
 
 
 def run_plan(
@@ -61,7 +65,7 @@ def run_plan(
     tracker = Tracker(workspace, plan, display.say)
     prepare_trials(workspace, plan, storage, force)
     display.planned(plan.trials)
-    with tracker.running():
+    with Claims(workspace, storage) as claims, tracker.running(claims):
         outcome = _Outcome(tracker, display)
         for trial in plan.trials:
             if trial.done:
@@ -69,7 +73,7 @@ def run_plan(
             else:
                 outcome.errors[trial] = "It did not finish."
         if outcome.errors:
-            launch(plan, list(outcome.errors), storage, outcome)
+            launch(plan, list(outcome.errors), storage, claims, outcome)
         ids = tracker.run_ids()
         results = [Result(trial, ids.get(trial, ""), outcome.errors.get(trial)) for trial in plan.trials]
         if plan.name:
@@ -78,28 +82,32 @@ def run_plan(
     return results, tracker.problem
 
 
-def on_ray(plan: Plan, trials: list[Trial], storage: Storage | None, listener: Listener) -> None:
+def on_ray(plan: Plan, trials: list[Trial], storage: Storage | None, claims: Claims, listener: Listener) -> None:
     from sturdymt.sweep.connection import job_ray, local_ray
 
     with job_ray() if ray_job() else local_ray():
         from sturdymt.sweep.site import Site
         from sturdymt.sweep.tuning import tune_trials
 
-        tune_trials(trials, Site(storage, plan.hashes, bool(ray_job())), listener)
+        tune_trials(trials, Site(storage, plan.hashes, bool(ray_job())), claims, listener)
 
 
-def in_process(plan: Plan, trials: list[Trial], storage: Storage | None, listener: Listener) -> None:
+def in_process(plan: Plan, trials: list[Trial], storage: Storage | None, claims: Claims, listener: Listener) -> None:
     threads = trials[0].config.cluster.cpus or min(available_cores(), MOST_THREADS)
     for trial in trials:
         try:
             if trial.baseline and not trial.baseline.trained:
                 raise UserError(BASELINE_FAILED)
-            with Workspace(trial.home).lock(trial.key):  # another sweep may be making the same model
-                work_on(trial, storage, threads, partial(listener.updated, trial))
+            if not claims.take(trial.key):
+                listener.updated(trial, Update("waiting", 0, trial.config.phase.steps, []))
+            while not claims.take(trial.key):
+                time.sleep(0.5)
+            work_on(trial, storage, threads, partial(listener.updated, trial))
         except Exception as error:
             listener.ended(trial, cause(error))
         else:
             listener.ended(trial, None)
+        claims.release(trial.key)
 
 
 class _Outcome:

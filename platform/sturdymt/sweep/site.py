@@ -1,16 +1,16 @@
 """Where workers run: beside the workspace, or on a cluster's nodes, which share nothing but the storage."""
 
 import os
+import shutil
 import tempfile
-import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import ray
+from filelock import FileLock, Timeout
 from ray._private.state import state
 
 from sturdymt.data import versioning
@@ -34,20 +34,6 @@ class Site:
         return sharing.is_stored(trial, self.storage) if self.storage else trial.trained
 
     @contextmanager
-    def claim(self, trial: Trial) -> Iterator[None]:
-        """Wait for any other sweep that is making the same model. A claim dies with its process."""
-        if not self.on_cluster:
-            with Workspace(trial.home).lock(trial.key):
-                yield
-            return
-        while not (held := _try_claim(trial.key)):
-            time.sleep(2)
-        try:
-            yield
-        finally:
-            ray.kill(held)
-
-    @contextmanager
     def reach(self, trial: Trial) -> Iterator[Trial]:
         """The trial as this process sees it. A node keeps its data for later trials, and nothing else."""
         if not self.on_cluster:
@@ -55,12 +41,15 @@ class Site:
             return
         assert self.storage
         root = _node_folder()
-        with Workspace(root).lock("data"):
-            wanted = {stored.path: self.hashes[stored.path.as_posix()] for _, stored in trial.data.by_use()}
-            versioning.pull(root, wanted, self.storage.dvc_remote)
-        with tempfile.TemporaryDirectory(dir=root, prefix="trial-") as home:
-            baseline = trial.baseline and replace(trial.baseline, root=root, home=Path(home))
-            yield replace(trial, root=root, home=Path(home), baseline=baseline)
+        wanted = {stored.path: self.hashes[stored.path.as_posix()] for _, stored in trial.data.by_use()}
+        try:
+            with Workspace(root).lock("data"):
+                versioning.pull(root, wanted, self.storage.dvc_remote)
+        except UserError as error:  # a transfer is worth another attempt
+            raise OSError(f"This node could not pull the data from {self.storage.url}. {error}") from error
+        with _scratch(root) as home:
+            baseline = trial.baseline and replace(trial.baseline, root=root, home=home)
+            yield replace(trial, root=root, home=home, baseline=baseline)
 
 
 def machines() -> list[Machine]:
@@ -75,15 +64,21 @@ def machines() -> list[Machine]:
     return [Machine(*shape, count) for shape, count in shapes.items()]
 
 
-class _Claim:
-    """Ray gives a name to one live actor at a time."""
-
-
-def _try_claim(key: str) -> Any:
-    try:
-        return ray.remote(_Claim).options(name=key, namespace="sturdymt", num_cpus=0).remote()
-    except ValueError:
-        return None
+@contextmanager
+def _scratch(root: Path) -> Iterator[Path]:
+    """Ray kills the ranks that outlive a failure, so whoever comes next removes the folders that nobody holds."""
+    node = Workspace(root)
+    with node.lock("scratch"):
+        for folder in root.glob("trial-*"):
+            with suppress(Timeout), FileLock(folder / "held", blocking=False):
+                shutil.rmtree(folder, ignore_errors=True)
+        home = Path(tempfile.mkdtemp(dir=root, prefix="trial-"))
+        held = FileLock(home / "held").acquire()
+    with held:
+        try:
+            yield home
+        finally:
+            shutil.rmtree(home, ignore_errors=True)
 
 
 def _node_folder() -> Path:

@@ -13,7 +13,7 @@ from sturdymt.files import digest, read_record, write_record
 from sturdymt.report.results import Result
 from sturdymt.report.writing import write_report
 from sturdymt.storage import Storage
-from sturdymt.sweep.keys import plugin_files
+from sturdymt.sweep.plugins import plugin_files
 from sturdymt.sweep.run import Display, on_ray, prepare_trials, run_plan
 from sturdymt.trial.plan import Plan
 from sturdymt.workspace import Workspace
@@ -43,7 +43,7 @@ def submit(workspace: Workspace, plan: Plan, jobs: "Jobs", storage: Storage, dis
                 if file.is_relative_to(workspace.root) and "site-packages" not in file.parts:
                     (copy := folder / file.relative_to(workspace.root)).parent.mkdir(parents=True, exist_ok=True)
                     shutil.copyfile(file, copy)
-        job = jobs.submit("job", folder, label)
+        job = jobs.submit("job", folder, label, storage)
     display.say(f"Submitted {job}. If this machine disconnects, the same command finds it again.")
     return job
 
@@ -77,7 +77,7 @@ def collect(
 def run_submitted(workspace: Workspace, storage: Storage, display: Display) -> tuple[list[Result], str | None]:
     """The job's side, in the folder that `submit` sent."""
     plan = Plan.load(read_record(workspace.root / _PLAN, FORMAT)["plan"], workspace.root)
-    storage.check()
+    storage.check(ray_job())
     versioning.pull(workspace.root, {Path(path): md5 for path, md5 in plan.hashes.items()}, storage.dvc_remote)
     results, problem = run_plan(workspace, plan, storage, on_ray, display)
     content = {"results": {r.trial.key: [r.run_id, r.error] for r in results}, "tracking": problem}

@@ -14,6 +14,7 @@ from sturdymt.sweep.placement import Placement, place
 from sturdymt.sweep.site import Site, machines
 from sturdymt.sweep.worker_group import run_on_group
 from sturdymt.trial import sharing
+from sturdymt.trial.claims import Claims
 from sturdymt.trial.folder import Trial
 from sturdymt.trial.work import BASELINE_FAILED, Listener, Update, cause, work_on
 from sturdymt_models.errors import UserError
@@ -21,7 +22,7 @@ from sturdymt_models.errors import UserError
 ATTEMPTS = 3  # in a row without getting further. A trial that keeps moving survives any number of pre-emptions.
 
 
-def tune_trials(trials: list[Trial], site: Site, listener: Listener) -> None:
+def tune_trials(trials: list[Trial], site: Site, claims: Claims, listener: Listener) -> None:
     os.environ.update(
         TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1",  # MLflow is the record
         TUNE_DISABLE_SIGINT_HANDLER="1",
@@ -33,7 +34,7 @@ def tune_trials(trials: list[Trial], site: Site, listener: Listener) -> None:
         resources = {"CPU": placement.threads, "GPU": placement.gpus}
     else:  # Tune's actor only waits for the ranks, and does so beside the driver
         resources = {f"node:{ray.util.get_node_ip_address()}": 0.001}
-    graph = _Graph(trials, site, listener)
+    graph = _Graph(trials, site, claims, listener)
     work = tune.with_parameters(_work, trials=graph.by_key, site=site, placement=placement)
     with tempfile.TemporaryDirectory() as scratch:
         tune.Tuner(
@@ -49,12 +50,11 @@ def _work(config: dict[str, Any], trials: dict[str, Trial], site: Site, placemen
     """One rank trains in Tune's own actor, which is reused; starting a worker group takes many seconds."""
     trial, failure = trials[config["key"]], None
     try:
-        with site.claim(trial):
-            if placement.ranks == 1 or site.trained(trial):
-                with site.reach(trial) as here:
-                    work_on(here, site.storage, placement.threads, lambda update: tune.report({"update": update}))
-            else:
-                _work_on_group(trial, site, placement)
+        if site.trained(trial) or placement.ranks == 1:
+            with site.reach(trial) as here:
+                work_on(here, site.storage, placement.threads, lambda update: tune.report({"update": update}))
+        else:
+            _work_on_group(trial, site, placement)
     except UserError as error:
         failure = cause(error)
     tune.report({"update": None, "failure": failure})
@@ -84,23 +84,28 @@ class _NotSaved:
 
 
 class _Graph(_NotSaved, tune.search.Searcher):
-    def __init__(self, trials: list[Trial], site: Site, listener: Listener) -> None:
+    def __init__(self, trials: list[Trial], site: Site, claims: Claims, listener: Listener) -> None:
         super().__init__()
         self.by_key = {trial.key: trial for trial in trials}
-        self._site, self._listener = site, listener
-        self._waiting, self._running = list(trials), set[Trial]()
+        self._site, self._claims, self._listener = site, claims, listener
+        self._waiting, self._running, self._contended = dict.fromkeys(trials), set[Trial](), set[Trial]()
         self._furthest: Counter[Trial] = Counter()
         self._crashes: Counter[Trial] = Counter()
 
     def suggest(self, trial_id: str) -> Any:
         for trial in list(self._waiting):
-            if trial.baseline is None or trial.baseline.trained:
-                self._waiting.remove(trial)
+            if trial.baseline in self._running or trial.baseline in self._waiting:
+                continue
+            if trial.baseline and not trial.baseline.trained:
+                del self._waiting[trial]
+                self._listener.ended(trial, BASELINE_FAILED)
+            elif self._claims.take(trial.key):  # otherwise another sweep is making it, and it waits at no cost
+                del self._waiting[trial]
                 self._running.add(trial)
                 return {"key": trial.key}
-            if trial.baseline not in self._running and trial.baseline not in self._waiting:
-                self._waiting.remove(trial)
-                self._listener.ended(trial, BASELINE_FAILED)
+            elif trial not in self._contended:
+                self._contended.add(trial)
+                self._listener.updated(trial, Update("waiting", 0, trial.config.phase.steps, []))
         return None if self._waiting or self._running else self.FINISHED
 
     def updated(self, trial: Trial, update: Update) -> None:
@@ -116,6 +121,7 @@ class _Graph(_NotSaved, tune.search.Searcher):
             except Exception as problem:
                 return self.crashed(trial, problem)
         self._running.discard(trial)
+        self._claims.release(trial.key)
         return self._listener.ended(trial, error)
 
     def crashed(self, trial: Trial, error: BaseException) -> None:
@@ -126,7 +132,7 @@ class _Graph(_NotSaved, tune.search.Searcher):
             self.ended(trial, f"It stopped {ATTEMPTS} times without getting further. {cause(error)}")
         else:
             self._running.remove(trial)
-            self._waiting.insert(0, trial)
+            self._waiting = {trial: None} | self._waiting
             self._listener.updated(trial, Update("restarting", 0, trial.config.phase.steps, []))
 
     def on_trial_complete(self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False) -> None:

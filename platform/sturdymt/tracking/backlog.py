@@ -6,12 +6,10 @@ import time
 from collections.abc import Callable
 from queue import SimpleQueue
 
-import requests
-from mlflow import MlflowException
-
 from sturdymt.trial.work import cause
 
-RETRY_SECONDS = 2.0
+RETRY_SECONDS = 1.0
+REFUSALS = 3  # of one write by a store that is up, before the others may pass it
 PATIENCE_SECONDS = 600.0  # with a server that is still down when everything else is done
 
 log = logging.getLogger(__name__)
@@ -20,9 +18,10 @@ log = logging.getLogger(__name__)
 class Backlog:
     """A write is repeated until the server is back, so each must be safe to repeat."""
 
-    def __init__(self, remote: bool, say: Callable[[str], None]) -> None:
+    def __init__(self, probe: Callable[[], object] | None, say: Callable[[str], None]) -> None:
+        """`probe` is a cheap read from the store, if that is on another machine."""
         self.problem: str | None = None  # why a write was lost
-        self._remote, self._say = remote, say
+        self._probe, self._say = probe, say
         self._down = self._given_up = False
         self._writes: SimpleQueue[Callable[[], object]] = SimpleQueue()
         threading.Thread(target=self._serve, daemon=True).start()
@@ -41,31 +40,24 @@ class Backlog:
 
     def _serve(self) -> None:
         while True:
-            write = self._writes.get()
-            while not self._attempt(write):
+            write, refusals = self._writes.get(), 0
+            while error := _failure(write):
+                # The server is down if it cannot even be read. If it can, the fault is with this write.
+                if self._probe and _failure(self._probe):
+                    if not self._down:
+                        self._say("The tracking server does not answer. Training goes on, and the writes wait.")
+                    self._down = True
+                elif (refusals := refusals + 1) == REFUSALS:
+                    log.error("A write to MLflow failed", exc_info=error)
+                    self.problem = self.problem or cause(error)
+                    break
                 time.sleep(RETRY_SECONDS)
-
-    def _attempt(self, write: Callable[[], object]) -> bool:
-        try:
-            write()
-        except Exception as error:
-            if self._remote and _may_pass(error):
-                if not self._down:
-                    self._say("The tracking server does not answer. Training goes on, and nothing is lost.")
-                self._down = True
-                return False
-            log.exception("A write to MLflow failed")
-            self.problem = self.problem or cause(error)
-        self._down = False
-        return True
+            self._down = False
 
 
-def _may_pass(error: Exception) -> bool:
-    """MLflow reports a failed connection as an internal error, like the server's own."""
-    if isinstance(error, MlflowException):
-        status = error.get_http_status_code()
-    elif isinstance(error, requests.RequestException):
-        status = 503 if error.response is None else error.response.status_code
-    else:
-        return False
-    return status >= 500 or status == 429
+def _failure(call: Callable[[], object]) -> Exception | None:
+    try:
+        call()
+    except Exception as error:
+        return error
+    return None

@@ -10,6 +10,7 @@ from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param
 
 from sturdymt.config.schema import Config
 from sturdymt.data.conditions import CLEAN, Condition
+from sturdymt.files import digest
 from sturdymt.inference.card import Card, read_training
 from sturdymt.training.curve import Point
 from sturdymt.trial.folder import Trial
@@ -17,7 +18,7 @@ from sturdymt.trial.folder import Trial
 SAMPLES = 8
 
 # These can change while the model stays the same, and a param cannot. So they are tags.
-_AFTER_TRAINING = ("evaluation", "decoding")
+_AFTER_TRAINING = ("evaluation", "decoding", "data.dev", "data.test")
 
 
 def settings(config: Config) -> dict[str, Any]:
@@ -68,7 +69,7 @@ def curve_metrics(points: Iterable[Point]) -> list[Metric]:
         Metric(f"train/{name}".replace("loss/", "loss_"), value, int(1000 * point["time"]), int(point["step"]))
         for point in points
         for name, value in point.items()
-        if name not in ("time", "seconds")
+        if name not in ("time", "seconds", "resumed")
     ]
 
 
@@ -79,6 +80,18 @@ def summary_metrics(trial: Trial, curve: list[Point]) -> list[Metric]:
     for condition, score in trial.grid.scores():
         values |= {_score_name(condition, "bleu"): score.bleu, _score_name(condition, "chrf"): score.chrf}
     return [Metric(name, value, int(1000 * time.time()), trial.config.phase.steps) for name, value in values.items()]
+
+
+def scoring_key(trial: Trial) -> str:
+    """Scores under one key can stand side by side: the same clean texts, decoding, noise seed and error list."""
+    clean = [trial.grid.name(condition) for condition in trial.data.conditions if condition.noise == CLEAN]
+    return digest([clean, trial.config.evaluation.seed, trial.config.data.lexicon])
+
+
+def withdrawn(names: set[str], trial: Trial) -> list[Metric]:
+    """MLflow cannot delete a metric, so a score that no longer holds becomes NaN."""
+    now, step = int(1000 * time.time()), trial.config.phase.steps
+    return [Metric(name, float("nan"), now, step) for name in names if name.startswith(("dev/", "test/"))]
 
 
 def scores(trial: Trial) -> dict[str, Any]:

@@ -1,9 +1,10 @@
 """Which MLflow store a workspace uses: the one at MLFLOW_TRACKING_URI, or else a SQLite file of its own."""
 
 import os
+import sqlite3
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, NoReturn
@@ -19,10 +20,15 @@ if TYPE_CHECKING:
 MODEL_SCHEMES = ("runs:/", "models:/")
 
 
-def tracking_uri(workspace: Workspace) -> str:
-    uri = os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{quote(str(workspace.root / 'mlflow.db'))}"
+def tracking_server() -> str | None:
+    """MLFLOW_TRACKING_URI if it names a server, which a job must have."""
+    uri = os.environ.get("MLFLOW_TRACKING_URI", "")
     parts = urlsplit(uri)
-    if parts.scheme in ("http", "https") and parts.username:
+    if parts.scheme not in ("http", "https"):
+        if ray_job():
+            raise UserError("A job's own files are deleted when it ends. Set MLFLOW_TRACKING_URI to an MLflow server.")
+        return None
+    if parts.username:
         # MLflow quotes its address in errors and logs, but never these.
         os.environ["MLFLOW_TRACKING_USERNAME"] = unquote(parts.username)
         os.environ["MLFLOW_TRACKING_PASSWORD"] = unquote(parts.password or "")
@@ -30,24 +36,45 @@ def tracking_uri(workspace: Workspace) -> str:
     return uri
 
 
-def open_experiment(workspace: Workspace, name: str) -> tuple["MlflowClient", str]:
+def tracking_uri(workspace: Workspace) -> str:
+    if uri := tracking_server() or os.environ.get("MLFLOW_TRACKING_URI"):
+        return uri
+    database = workspace.root / "mlflow.db"
+    with workspace.lock("tracking"):
+        if database.exists():
+            _follow_move(database, artifact_root(workspace))
+    return f"sqlite:///{quote(str(database))}"
+
+
+def _follow_move(database: Path, root: str) -> None:
+    """MLflow stores absolute paths, and has no call to change them when a workspace is moved or copied."""
+    with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(database)) as connection, connection:
+        query = "SELECT DISTINCT artifact_location FROM experiments WHERE artifact_location LIKE 'file:%/mlruns'"
+        for old in {location for (location,) in connection.execute(query)} - {root}:
+            for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
+                change = f"{column} = :root || substr({column}, length(:old) + 1) WHERE instr({column}, :old) = 1"
+                connection.execute(f"UPDATE {table} SET {change}", {"root": root, "old": old})
+
+
+@contextmanager
+def connected(uri: str) -> Iterator["MlflowClient"]:
     from mlflow import MlflowClient
 
+    try:
+        yield MlflowClient(uri)
+    except Exception as error:  # each kind of store has its own errors, which can quote its password
+        raise UserError(
+            f"MLflow cannot use {without_credentials(uri)} ({getattr(error, 'error_code', type(error).__name__)}). "
+            "Check that it is up and that MLFLOW_TRACKING_URI is right."
+        ) from error
+
+
+def open_experiment(workspace: Workspace, name: str) -> tuple["MlflowClient", str]:
     uri = tracking_uri(workspace)
-    if ray_job() and is_local(uri):
-        raise UserError("A job's own files are deleted when it ends. Set MLFLOW_TRACKING_URI to an MLflow server.")
     # Processes that first open a new SQLite store together corrupt it.
-    with workspace.lock("tracking"):
-        try:
-            client = MlflowClient(uri)
-            if not (experiment := client.get_experiment_by_name(name)):
-                location = None if uri.startswith("http") else artifact_root(workspace)
-                return client, client.create_experiment(name, location)
-        except Exception as error:  # each kind of store has its own errors, which can quote its password
-            raise UserError(
-                f"MLflow cannot use {without_credentials(uri)} ({getattr(error, 'error_code', type(error).__name__)}). "
-                "Check that it is up and that MLFLOW_TRACKING_URI is right."
-            ) from error
+    with workspace.lock("tracking"), connected(uri) as client:
+        if not (experiment := client.get_experiment_by_name(name)):
+            return client, client.create_experiment(name, None if tracking_server() else artifact_root(workspace))
     if experiment.lifecycle_stage != "active":
         raise UserError(f"The experiment {name!r} was deleted in MLflow. Restore it, or set tracking.experiment.")
     return client, experiment.experiment_id
@@ -82,7 +109,9 @@ def model_folder(name: str) -> Iterator[Path]:
         return
     import mlflow
 
-    mlflow.set_tracking_uri(os.environ.get("MLFLOW_TRACKING_URI") or tracking_uri(Workspace.find()))
+    mlflow.set_tracking_uri(
+        tracking_server() or os.environ.get("MLFLOW_TRACKING_URI") or tracking_uri(Workspace.find())
+    )
     with TemporaryDirectory() as scratch:
         try:
             folder = mlflow.artifacts.download_artifacts(name, dst_path=scratch)

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from mlflow.entities import Param, Run, RunTag
 
@@ -19,12 +20,14 @@ from sturdymt.tracking import contents
 from sturdymt.tracking.backlog import Backlog
 from sturdymt.tracking.store import is_local, open_experiment, tracking_uri
 from sturdymt.training.curve import Point
+from sturdymt.trial.claims import Claims
 from sturdymt.trial.folder import Trial
 from sturdymt.trial.plan import Plan
 from sturdymt.trial.work import Update
 from sturdymt.workspace import Workspace
 
 _IDENTITY, _LOGGED, _SWEEP, _ERROR = "sturdy.identity", "sturdy.logged", "sturdy.sweep", "sturdy.error"
+_OWNER, _PLACE, _SCORING = "sturdy.owner", "sturdy.place", "sturdy.scoring"
 _PARENT = "mlflow.parentRunId"
 _POINTS_AT_ONCE = 50  # MLflow splits a batch of over 1,000 metrics, and half a point must never be logged
 
@@ -36,11 +39,12 @@ class Tracker:
         settings, local = plan.trials[0].config.tracking, is_local(tracking_uri(workspace))
         self._workspace, self._plan, self._send_text = workspace, plan, settings.send_text or local
         self._client, self._experiment = open_experiment(workspace, settings.experiment)
-        self._backlog = Backlog(not local, say)
+        self._backlog = Backlog(None if local else partial(self._client.get_experiment, self._experiment), say)
         self._origin = {"sturdy.version": version("sturdymt"), "mlflow.source.name": "sturdy"}
         if plan.git:
             self._origin |= {"mlflow.source.git.commit": plan.git[0], "sturdy.git_dirty": str(plan.git[1])}
         self._family: dict[str, str] = {}  # the tags that make a run a child of this sweep
+        self._owner: dict[str, str] = {}
         self._ids: dict[Trial, str] = {}
         self._open: set[Trial] = set()
         self._failed = False
@@ -50,8 +54,11 @@ class Tracker:
         return self._backlog.problem
 
     @contextmanager
-    def running(self) -> Iterator[None]:
-        """However this is left, no run stays RUNNING."""
+    def running(self, claims: Claims) -> Iterator[None]:
+        """However this is left, no run stays RUNNING, not even one that a killed sweep left behind."""
+        claims.take(claims.owner)
+        self._owner = {_OWNER: claims.owner, _PLACE: claims.place}
+        self._backlog.add(partial(self._close_orphans, claims))
         if self._plan.name:
             self._backlog.add(partial(self._start_parent, self._plan.name))
         try:
@@ -60,11 +67,13 @@ class Tracker:
             self._backlog.add(partial(self._close, "FAILED" if isinstance(error, Exception) else "KILLED"))
             self._backlog.flush(patience=3)
             raise
+        self._backlog.add(partial(self._close_orphans, claims))  # again, since a lease takes time to lapse
         self._backlog.add(partial(self._close, "FAILED" if self._failed else "FINISHED"))
         self._backlog.flush()
 
     def updated(self, trial: Trial, update: Update) -> None:
-        self._backlog.add(partial(self._write, trial, partial(self._progress, update.points)))
+        if update.stage != "waiting":  # then the run is another sweep's
+            self._backlog.add(partial(self._write, trial, partial(self._progress, update.points)))
 
     def ended(self, trial: Trial, error: str | None) -> None:
         self._failed |= bool(error)
@@ -87,8 +96,21 @@ class Tracker:
             if not run.data.params:
                 facts = {"sweep": name, "command": self._plan.command, "models": str(len(trials))}
                 self._client.log_batch(run.info.run_id, params=[Param(*fact) for fact in facts.items()])
-            self._client.update_run(run.info.run_id, "RUNNING")
+            self._start(run)
         self._family = {_PARENT: run.info.run_id, _SWEEP: name}
+
+    def _start(self, run: Run) -> None:
+        if run.info.status != "RUNNING" or run.data.tags.get(_OWNER) != self._owner[_OWNER]:
+            self._tag(run.info.run_id, self._owner)
+            self._client.update_run(run.info.run_id, "RUNNING")
+
+    def _close_orphans(self, claims: Claims) -> None:
+        """A sweep claims its own name for as long as it lives."""
+        query = f"attributes.status = 'RUNNING' AND tags.`{_PLACE}` = '{claims.place}'"
+        with self._workspace.lock("tracking"):
+            for run in self._client.search_runs([self._experiment], query):
+                if (owner := run.data.tags[_OWNER]) != claims.owner and claims.take(owner):
+                    self._client.set_terminated(run.info.run_id, "KILLED")
 
     def _close(self, status: str) -> None:
         for trial in self._open:
@@ -120,13 +142,12 @@ class Tracker:
     def _find_or_create(self, identity: str, name: str, tags: dict[str, str]) -> Run:
         if found := self._client.search_runs([self._experiment], f"tags.`{_IDENTITY}` = '{identity}'"):
             return found[0]
-        tags = self._origin | tags | {_IDENTITY: identity}
+        tags = self._origin | self._owner | tags | {_IDENTITY: identity}
         return self._client.create_run(self._experiment, tags=tags, run_name=name[:250])
 
     def _progress(self, points: list[Point], trial: Trial, run: Run) -> None:
         self._open.add(trial)
-        if run.info.status != "RUNNING":
-            self._client.update_run(run.info.run_id, "RUNNING")
+        self._start(run)
         # A resumed trial repeats the steps since its checkpoint.
         new = [point for point in points if point["step"] > run.data.metrics.get("train/step", 0)]
         for start in range(0, len(new), _POINTS_AT_ONCE):
@@ -138,7 +159,7 @@ class Tracker:
         if error:
             self._client.set_tag(run_id, _ERROR, error)
             self._client.set_terminated(run_id, "FAILED")
-        elif run.data.tags.get(_LOGGED) != logged or run.info.status != "FINISHED":
+        elif run.data.tags.get(_LOGGED) != logged or run.info.status != "FINISHED" or _lost_files(run):
             self._log_results(trial, run, with_text)
             self._client.set_tag(run_id, _LOGGED, logged)
             self._client.set_terminated(run_id, "FINISHED")
@@ -146,21 +167,30 @@ class Tracker:
 
     def _log_results(self, trial: Trial, run: Run, with_text: bool) -> None:
         run_id, curve = run.info.run_id, read_training(trial.model)["curve"]
+        lost, scoring = _lost_files(run), contents.scoring_key(trial)
         self._progress(curve, trial, run)
         summary = contents.summary_metrics(trial, curve)
+        if run.data.tags.get(_SCORING, scoring) != scoring:
+            summary += contents.withdrawn(set(run.data.metrics) - {metric.key for metric in summary}, trial)
         self._client.log_batch(run_id, [m for m in summary if run.data.metrics.get(m.key) != m.value])
         self._client.log_inputs(run_id, contents.datasets(trial, self._plan.hashes))
         tables = {"scores.json": contents.scores(trial)} | (
             {"samples.json": contents.samples(trial)} if with_text else {}
         )
-        for file, table in tables.items():
+        for file, table in (tables | {"config.yaml": contents.settings(trial.config)}).items():
             self._client.log_dict(run_id, table, file)  # log_table would append to an earlier version
         shown = json.dumps([{"path": file, "type": "table"} for file in tables])
-        self._tag(run_id, contents.result_tags(trial) | {"mlflow.loggedArtifacts": shown})
-        if _LOGGED not in run.data.tags:
+        self._tag(run_id, contents.result_tags(trial) | {"mlflow.loggedArtifacts": shown, _SCORING: scoring})
+        if _LOGGED not in run.data.tags or lost:
             self._client.log_artifacts(run_id, str(trial.model), "model")
         if _ERROR in run.data.tags:
             self._client.delete_tag(run_id, _ERROR)
 
     def _tag(self, run_id: str, tags: dict[str, str]) -> None:
         self._client.log_batch(run_id, tags=[RunTag(key, value) for key, value in tags.items()])
+
+
+def _lost_files(run: Run) -> bool:
+    """The embedded store's files are a folder that a user can delete."""
+    uri = urlsplit(run.info.artifact_uri)
+    return uri.scheme == "file" and not Path(unquote(uri.path), "model").is_dir()

@@ -4,6 +4,7 @@ from sturdymt.config.schema import Config
 from sturdymt_models.errors import UserError
 
 # `step`, `time` and `learning_rate`; and since the last point, `seconds`, `tokens_per_second`, `loss` and `loss/TERM`.
+# A point from whose checkpoint training went on after an interruption also has `resumed`.
 Point = dict[str, float]
 
 

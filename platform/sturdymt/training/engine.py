@@ -37,7 +37,7 @@ class Engine:
     def __init__(self, objective: nn.Module, config: Config, hardware: Hardware) -> None:
         self.rank, self.ranks = distributed.get_rank(), distributed.get_world_size()
         self.device, self.accumulation = hardware.device, config.cluster.accumulation
-        self._sharded = config.cluster.zero > 0
+        self._zero = config.cluster.zero
         self._parameters = dict(objective.named_parameters())
         exact = {name: parameter.detach().clone() for name, parameter in self._parameters.items()}
         objective.to(hardware.device)
@@ -46,7 +46,7 @@ class Engine:
             model=objective, optimizer=self._optimizer, config=_settings(config, hardware), dist_init_required=False
         )[0]
         self._engine.train()
-        if self.ranks == 1 and not self._sharded:
+        if self.ranks == 1 and not self._zero:
             self._engine.enable_backward_allreduce = False  # it would copy every gradient to average it with nothing
         # In bf16 without ZeRO, the optimiser holds fp32 masters in place of the parameters.
         wrapper = self._engine.optimizer
@@ -76,13 +76,26 @@ class Engine:
             distributed.all_reduce(values)
         return values
 
+    def from_rank_zero(self, state: State | None) -> State:
+        """One tensor at a time, since NCCL sends through the GPU's memory."""
+        shapes = [{key: {name: t.shape for name, t in part.items()} for key, part in (state or {}).items()}]
+        distributed.broadcast_object_list(shapes)
+        received: State = {}
+        for key, part in shapes[0].items():
+            for name, shape in part.items():
+                tensor = state[key][name].to(self.device) if state else torch.empty(shape, device=self.device)
+                distributed.broadcast(tensor, 0)
+                received.setdefault(key, {})[name] = tensor.cpu()
+        return received
+
     def state(self) -> State:
+        """All ranks gather it. Only rank 0, which saves it, keeps the moments."""
         moments = sorted({key for state in self._optimizer.state.values() for key in state} - {"step"})
         return {
             key: {
                 name: value.detach().to("cpu", copy=True)
                 for name, parameter in self._parameters.items()
-                if (value := self._get(parameter, key)) is not None
+                if (value := self._get(parameter, key)) is not None and (key == WEIGHTS or self.rank == 0)
             }
             for key in (WEIGHTS, *moments)
         }
@@ -93,8 +106,10 @@ class Engine:
         for key, tensors in state.items():
             for name, value in tensors.items():
                 parameter, value = self._parameters[name], value.to(self.device)
-                if not self._sharded:
+                if not self._zero:
                     self._get(parameter, key).copy_(value)
+                elif self._zero == 3:
+                    self._set_shard(parameter, key, value)
                 elif key == WEIGHTS:
                     sharded.safe_set_full_fp32_param(parameter, value)
                 else:
@@ -106,8 +121,16 @@ class Engine:
     def close(self) -> None:
         self._engine.destroy()
 
+    def _set_shard(self, parameter: Tensor, key: str, value: Tensor) -> None:
+        """DeepSpeed's setters for a whole tensor fail unless the ranks divide its size."""
+        shard = nn.functional.pad(value.flatten(), (0, -value.numel() % self.ranks)).view(self.ranks, -1)[self.rank]
+        if key == WEIGHTS:
+            sharded.safe_set_local_fp32_param(parameter, shard)
+        else:
+            sharded.safe_set_local_optimizer_state(parameter, shard, key)
+
     def _get(self, parameter: Tensor, key: str) -> Any:
-        if not self._sharded:
+        if not self._zero:
             master = self._masters.get(id(parameter), parameter)
             return master if key == WEIGHTS else self._optimizer.state[master].get(key)
         if key == WEIGHTS:

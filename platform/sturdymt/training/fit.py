@@ -32,6 +32,7 @@ def fit(
     """Start from `baseline`, which is used up, or from scratch. Every rank calls this."""
     hardware = Hardware.choose(config.cluster)
     join_ranks(hardware)
+    hardware = hardware.agreed()
     torch.manual_seed(config.seed)
     network = baseline or Transformer(config.model, len(stream.bpe))
     objective = resolve_name(config.method.target)(network, config.train.label_smoothing, **config.method.arguments)

@@ -1,9 +1,10 @@
 """The device, the number format and the process settings that training is fastest with."""
 
 import ctypes
+import gc
 import os
 import platform
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import torch
@@ -22,6 +23,8 @@ class Hardware:
         if torch.cuda.is_available():
             device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
             torch.cuda.set_device(device)
+            torch.cuda.set_per_process_memory_fraction(min(cluster.gpus or 1.0, 1.0), device)
+            torch.backends.cuda.enable_cudnn_sdp(False)  # it plans anew for each shape, and ours change every step
             native = torch.cuda.is_bf16_supported(including_emulation=False)
         elif cluster.gpus:
             raise UserError(f"cluster.gpus={cluster.gpus:g}, and torch finds no GPU here. Run `sturdy doctor`.")
@@ -32,6 +35,12 @@ class Hardware:
         if cluster.precision == "bf16" and not native:
             raise UserError(f"This machine's {device.type} has no native bf16. Set cluster.precision=auto.")
         return cls(device, torch.bfloat16 if native and cluster.precision != "fp32" else torch.float32)
+
+    def agreed(self) -> "Hardware":
+        """Ranks on different kinds of node use bf16 only if all of them can."""
+        able = torch.tensor(int(self.dtype == torch.bfloat16), device=self.device)
+        torch.distributed.all_reduce(able, torch.distributed.ReduceOp.MIN)
+        return self if able else replace(self, dtype=torch.float32)
 
     @property
     def description(self) -> dict[str, str]:
@@ -47,3 +56,9 @@ def tune_process(threads: int) -> None:
         libc = ctypes.CDLL(None)
         for option, size in ((mmap_threshold, 1 << 30), (trim_threshold, (1 << 31) - 1), (top_pad, 1 << 26)):
             libc.mallopt(option, size)
+
+
+def release_gpu() -> None:
+    if torch.cuda.is_initialized():
+        gc.collect()
+        torch.cuda.empty_cache()

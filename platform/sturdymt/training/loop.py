@@ -4,6 +4,7 @@ import math
 import time
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -43,8 +44,9 @@ def train(
         return _step(engine, objective, [stream.part(step - 1, first + i, parts) for i in range(engine.accumulation)])
 
     done, curve = 0, []
-    if checkpoint := _from_rank_zero(engine, checkpoints.latest):
+    if checkpoint := _latest(engine, checkpoints):
         done, curve = checkpoint.step, checkpoint.curve
+        curve[-1]["resumed"] = 1
         engine.load({WEIGHTS: checkpoint.state[WEIGHTS]})
         run_step(done, rate=0)  # spreads the masters to the working weights, and makes room for the moments
         engine.load(checkpoint.state, done)
@@ -101,9 +103,11 @@ def _summarise(engine: Engine, window: list[dict[str, Tensor]], started: float) 
     return {name: total / len(window) for name, total in totals.items()} | speed
 
 
-def _from_rank_zero(engine: Engine, read: Callable[[], Checkpoint | None]) -> Checkpoint | None:
-    """Ranks need no shared disk, and cannot disagree about where to resume."""
-    box = [read() if engine.rank == 0 else None]
-    if engine.ranks > 1:
-        distributed.broadcast_object_list(box)
-    return box[0]
+def _latest(engine: Engine, checkpoints: Checkpoints) -> Checkpoint | None:
+    """Rank 0 reads for all, so ranks need no shared disk and cannot disagree about where to resume."""
+    found = checkpoints.latest() if engine.rank == 0 else None
+    if engine.ranks == 1:
+        return found
+    head = [found and replace(found, state={})]
+    distributed.broadcast_object_list(head)
+    return head[0] and replace(head[0], state=engine.from_rank_zero(found.state if found else None))

@@ -8,7 +8,7 @@ from sturdymt.config.settings import Settings
 from sturdymt.data.stages import ModelData
 from sturdymt.evaluation.grid import Grid
 from sturdymt.files import read_record
-from sturdymt.inference.card import CARD
+from sturdymt.inference.card import FILES
 
 FORMAT = 1
 RECORD = "trial.json"
@@ -50,7 +50,7 @@ class Trial:
 
     @property
     def trained(self) -> bool:
-        return (self.model / CARD).exists()
+        return all((self.model / name).exists() for name in FILES)
 
     @property
     def done(self) -> bool:
@@ -60,6 +60,20 @@ class Trial:
     def identity(self) -> str:
         """Kept through interruptions, and new when the model is trained anew. It finds the model's MLflow run."""
         return read_record(self.folder / RECORD, FORMAT)["identity"]
+
+    @property
+    def origin(self) -> str | None:
+        """The identity of the baseline as it is now. A model that came from another is out of date."""
+        return self.baseline.identity if self.baseline else None
+
+    @property
+    def outdated(self) -> bool:
+        """Whether the folder holds work that must not be used: a model with parts missing, or another baseline's."""
+        if not (self.folder / RECORD).exists():
+            return self.folder.exists()
+        if not self.trained and (self.model.exists() or (self.folder / "scores").exists()):
+            return True
+        return read_record(self.folder / RECORD, FORMAT)["baseline"] != self.origin
 
 
 def trial_name(config: Config, chosen: Settings) -> str:

@@ -1,32 +1,42 @@
 """A trial's folder and its copy in shared storage, which has the same layout."""
 
+import json
+import time
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from sturdymt.files import remove, write_record, written_aside
 from sturdymt.inference.card import CARD
 from sturdymt.storage import Storage
+from sturdymt.trial.claims import LAPSE_SECONDS, Claims
 from sturdymt.trial.folder import FORMAT, RECORD, Trial
 from sturdymt.workspace import Workspace
+from sturdymt_models.errors import UserError
 
 _CARD = Path("model", CARD)  # sent last and removed first, so that it stands for a whole model
 
 
-def prepare(trial: Trial, storage: Storage | None, force: bool) -> None:
+def prepare(trial: Trial, storage: Storage | None, claims: Claims, force: bool) -> None:
     """Give the trial an identity, and make the workspace and the storage hold the same finished work."""
-    # Scores without a model belong to one that was deleted.
-    if force or (not trial.trained and (trial.folder / "scores").exists()):
-        with Workspace(trial.home).lock(trial.key):
-            remove(trial.folder)
-    if storage:
+    if force or trial.outdated:
+        with _claimed(trial, claims):
+            if force:
+                remove(trial.folder)
+            else:
+                _set_aside(trial)
+    if storage and (record := storage.read(trial.path / RECORD)):
         files = storage.files(trial.path)
-        if force or (_CARD not in files and (trial.trained or _below("scores", files))):
-            _remove(trial, storage, files)
-        elif Path(RECORD) in files:
-            _adopt(trial, storage)
+        unfinished = _CARD not in files and (trial.trained or _below("scores", files))
+        if force or unfinished or json.loads(record)["baseline"] != trial.origin:
+            with _claimed(trial, claims):
+                _remove(trial, storage, files)
     if not (trial.folder / RECORD).exists():
-        write_record(trial.folder / RECORD, FORMAT, {"identity": uuid.uuid4().hex})
+        write_record(trial.folder / RECORD, FORMAT, {"identity": uuid.uuid4().hex, "baseline": trial.origin})
     if storage:
+        _agree(trial, storage)
+        pull(trial, storage, "scores")
         push(trial, storage)
 
 
@@ -48,10 +58,12 @@ def pull(trial: Trial, storage: Storage, *parts: str) -> None:
 
 
 def push(trial: Trial, storage: Storage) -> None:
-    """Send the record, the model and the scores that the storage lacks."""
+    """Send the model and the scores that the storage lacks."""
     there, here = storage.files(trial.path), _local_files(trial)
-    model = set() if _CARD in there else _below("model", here)  # all of it, over any that an earlier attempt left
-    for file in sorted(model | ({Path(RECORD)} & here | _below("scores", here)) - there, key=_sending_order):
+    model = (
+        set() if _CARD in there or not trial.trained else _below("model", here)
+    )  # all of it, over any that an earlier attempt left
+    for file in sorted(model | (_below("scores", here) - there), key=_sending_order):
         storage.put(trial.folder / file, trial.path / file)
     if trial.trained:
         _remove(trial, storage, _below("checkpoints", there))
@@ -62,16 +74,31 @@ def push_checkpoint(trial: Trial, storage: Storage, file: Path) -> None:
     _remove(trial, storage, _below("checkpoints", storage.files(trial.path)) - _local_files(trial))
 
 
-def _adopt(trial: Trial, storage: Storage) -> None:
-    """If both sides trained this model by themselves, the storage's is used, and the workspace's is moved aside."""
-    theirs = Workspace(trial.home).private("incoming") / RECORD
-    storage.get(trial.path / RECORD, theirs)
-    record = trial.folder / RECORD
-    if trial.trained and not (record.exists() and record.read_bytes() == theirs.read_bytes()):
+def _agree(trial: Trial, storage: Storage) -> None:
+    """The first identity to reach the storage holds. A model that the workspace trained by itself gives way to it."""
+    ours = (trial.folder / RECORD).read_bytes()
+    if not storage.create(trial.path / RECORD, ours) and (theirs := storage.read(trial.path / RECORD)) != ours:
+        _set_aside(trial)
+        with written_aside(trial.folder / RECORD) as aside:
+            aside.write_bytes(theirs or ours)
+
+
+def _set_aside(trial: Trial) -> None:
+    """A model is deleted only on request."""
+    if trial.model.exists():
         trial.folder.rename(trial.folder.with_name(f"{trial.folder.name}.replaced-{uuid.uuid4().hex[:6]}"))
-    trial.folder.mkdir(parents=True, exist_ok=True)
-    theirs.replace(record)
-    pull(trial, storage, "scores")
+    remove(trial.folder)
+
+
+@contextmanager
+def _claimed(trial: Trial, claims: Claims) -> Iterator[None]:
+    deadline = time.monotonic() + LAPSE_SECONDS + 5
+    while not claims.take(trial.key):
+        if time.monotonic() > deadline:
+            raise UserError(f"Another sweep is making {trial.name}, which this one would replace. Wait, or stop it.")
+        time.sleep(0.5)
+    yield
+    claims.release(trial.key)
 
 
 def _remove(trial: Trial, storage: Storage, files: set[Path]) -> None:

@@ -38,7 +38,7 @@ class Listener(Protocol):
 
 
 def work_on(trial: Trial, storage: Storage | None, threads: int, send: Send, rank: int = 0) -> None:
-    """Do what is not done yet. The caller holds the trial's lock. A `UserError` means that a retry would not help."""
+    """Do what is not done yet. The caller has claimed the trial. A `UserError` means that a retry would not help."""
     if trial.config.cluster.gpus == 0:
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
     try:
@@ -69,7 +69,7 @@ def _train(trial: Trial, storage: Storage | None, threads: int, send: Send, rank
     from sturdymt.inference.weights import load_network, save_model
     from sturdymt.training.checkpoints import Checkpoints
     from sturdymt.training.fit import fit
-    from sturdymt.training.hardware import tune_process
+    from sturdymt.training.hardware import release_gpu, tune_process
 
     sent, last = 0, 0.0
 
@@ -87,7 +87,10 @@ def _train(trial: Trial, storage: Storage | None, threads: int, send: Send, rank
     checkpoints = Checkpoints(trial.folder / "checkpoints", saved)
     stream = Stream(trial.root, trial.config, trial.data)
     baseline = load_network(trial.baseline.model) if trial.baseline else None
+    release_gpu()  # of an earlier trial that failed in this process
     trained = fit(trial.config, stream, baseline, checkpoints, report)
+    del baseline
+    release_gpu()  # CTranslate2 cannot use what torch has cached
     if rank == 0:
         save_model(trial.model, trial.config, stream.bpe, *trained)
         checkpoints.clear()

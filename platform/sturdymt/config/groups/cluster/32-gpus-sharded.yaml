@@ -1,4 +1,4 @@
-# For a model too large for one GPU. ZeRO needs train.optimizer=adam.
+# For the least GPU memory in training. ZeRO needs train.optimizer=adam.
 nodes: 4
 gpus: 8
 zero: 3

@@ -2,15 +2,12 @@
 # Sentences from a grammar, with synthetic noise: nothing to download.
 defaults:
   - override /model: tiny
-  - override /noise: key
+  - override /segmentation: bpe-1k
+  - override /noise: heavy-key
 
 data:
   name: demo
   source: demo
-segmentation:
-  size: 1000
-noise:
-  rate: 0.15
 train:
   steps: 400
   batch_tokens: 1024

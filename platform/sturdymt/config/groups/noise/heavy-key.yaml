@@ -1,0 +1,2 @@
+kind: key
+rate: 0.15

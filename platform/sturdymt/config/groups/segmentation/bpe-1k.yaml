@@ -1,0 +1,2 @@
+name: bpe
+size: 1000
