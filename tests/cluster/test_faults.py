@@ -89,7 +89,8 @@ def test_a_killed_driver_leaves_no_process_and_the_next_sweep_closes_its_runs(wo
         wait_for(lambda: list(Path().glob("runs/ft-*/checkpoints/step-*200.safetensors")), sweep)
         started = psutil.Process(sweep.pid).children(recursive=True)
         sweep.kill()
-    assert [p for p in psutil.wait_procs(started, timeout=15)[1] if p.status() != psutil.STATUS_ZOMBIE] == []
+    left = psutil.wait_procs(started, timeout=150)[1]  # Ray's two agents take about a minute to notice
+    assert [process for process in left if process.status() != psutil.STATUS_ZOMBIE] == []
     assert "1 to train, 1 already trained" in run(".", *command).stderr
     assert sorted(each.info.status for each in runs(workspace)[1]) == ["FINISHED"] * 3 + ["KILLED"] * 2
 
