@@ -18,7 +18,7 @@ install: .venv/installed
 	touch $@
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 # Needs root, iproute2, PostgreSQL and SeaweedFS: see docs/cluster.md.
 test-cluster: install

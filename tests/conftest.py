@@ -27,6 +27,7 @@ settings.load_profile("seeded")
 def pytest_configure():
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it, and so would its children
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # tests run side by side, and a spinning thread would starve the others
     for users_own in ("MLFLOW_TRACKING_URI", "STURDY_STORAGE", "RAY_ADDRESS"):
         os.environ.pop(users_own, None)
     if os.environ.get("STURDY_DATA_MIRROR"):

@@ -48,6 +48,7 @@ def test_the_default_recipe_resumes(on_ranks, gpu):
     assert error(resumed, whole) < 0.05
 
 
+@pytest.mark.cluster
 @pytest.mark.skipif(not torch.cpu._is_avx512_bf16_supported(), reason="no native bf16")
 def test_bf16_on_the_cpu_follows_fp32(on_ranks):
     """The same comparison where there is no GPU, which also keeps its tolerance honest."""

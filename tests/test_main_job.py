@@ -18,7 +18,7 @@ from sturdymt.config.settings import read_yaml
 from sturdymt.tracking.store import tracking_uri
 from sturdymt.workspace import Workspace
 
-pytestmark = pytest.mark.system
+pytestmark = [pytest.mark.system, pytest.mark.xdist_group("demo")]
 
 METHODS = ["baseline", "continued", "ft", "taft", "cd", "dcd"]
 

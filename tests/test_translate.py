@@ -12,7 +12,7 @@ from sturdymt_models.architectures.transformer import Transformer
 from sturdymt_models.errors import UserError
 from sturdymt_models.segmentation.bpe import Bpe
 
-pytestmark = pytest.mark.system
+pytestmark = [pytest.mark.system, pytest.mark.xdist_group("demo")]
 
 
 @pytest.fixture(scope="module")

@@ -149,6 +149,7 @@ def test_two_sweeps_at_once_share_their_work(workspace, own_corpus, run):
     assert run(".", "dvc", "status", "--json", *Path().glob("data/*/*.dvc")).stdout.strip() == "{}"
 
 
+@pytest.mark.cluster
 def test_two_workspaces_share_models_through_a_storage(workspace, own_corpus, run, tmp_path):
     shared = os.environ | {"STURDY_STORAGE": str(tmp_path / "shared [x]")}
     other = shutil.copytree(workspace.root, tmp_path / "other")

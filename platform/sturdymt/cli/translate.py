@@ -19,7 +19,7 @@ def translate(
 ) -> None:
     """Translate a file to stdout, one line for each line.
 
-    Example: echo "Der Hund sieht die Katze." | sturdy translate runs/dcd-de-en-KEY/model
+    Example: echo "Meine Soldaten besuchen eine Königin." | sturdy translate MODEL
     """
     from sturdymt.cli.console import progress
     from sturdymt.config.schema import Decoding

@@ -27,13 +27,12 @@ def make_config(settings: Settings, presets: Path) -> Config:
         tree["noise"].pop("rate", None)  # a preset's rate would hide it
     method, ignored = tree["method"], {}
     for key, value in settings.items():
-        name = key.rpartition(".")[2]
+        group, _, name = key.rpartition(".")
         if key in _LOSS_WEIGHTS and (name not in method or value is None):
             ignored[name] = "null" if value is None else value
-        if key in GROUPS or name in ignored:
             continue
-        if key.startswith("method.options.") and name not in method.get("options", {}):
-            continue  # another method's
+        if key in GROUPS or (group == "method.options" and name not in method.get("options", {})):
+            continue  # a preset's name, or another method's option
         *sections, name = key.split(".")
         branch = tree
         for section in sections:

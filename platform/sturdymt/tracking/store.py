@@ -72,7 +72,7 @@ def connected(uri: str) -> Iterator["MlflowClient"]:
 def open_experiment(workspace: Workspace, name: str) -> tuple["MlflowClient", str]:
     uri = tracking_uri(workspace)
     # Processes that first open a new SQLite store together corrupt it.
-    with workspace.lock("tracking"), connected(uri) as client:
+    with workspace.lock("tracking-store"), connected(uri) as client:
         if not (experiment := client.get_experiment_by_name(name)):
             return client, client.create_experiment(name, None if tracking_server() else artifact_root(workspace))
     if experiment.lifecycle_stage != "active":
@@ -95,10 +95,13 @@ def artifact_root(workspace: Workspace) -> str:
 
 def serve(workspace: Workspace, port: int) -> NoReturn:
     """Become MLflow's server, on loopback. Its defaults would take several processes and gigabytes."""
+    with workspace.lock("tracking-store"), connected(tracking_uri(workspace)) as client:
+        client.search_experiments(max_results=1)  # makes a new store, which a sweep must not do at the same time
     os.environ["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"
-    store = ["--backend-store-uri", tracking_uri(workspace), "--default-artifact-root", artifact_root(workspace)]
-    where = ["--host", "127.0.0.1", "--port", str(port), "--workers", "1", "--no-serve-artifacts"]
-    os.execv(sys.executable, [sys.executable, "-m", "mlflow", "server", *store, *where])
+    os.environ["MLFLOW_BACKEND_STORE_URI"] = tracking_uri(workspace)  # not an argument, which every user could read
+    files = ["--default-artifact-root", artifact_root(workspace), "--no-serve-artifacts"]
+    where = ["--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
+    os.execv(sys.executable, [sys.executable, "-m", "mlflow", "server", *files, *where])
 
 
 @contextmanager

@@ -60,9 +60,8 @@ def pull(trial: Trial, storage: Storage, *parts: str) -> None:
 def push(trial: Trial, storage: Storage) -> None:
     """Send the model and the scores that the storage lacks."""
     there, here = storage.files(trial.path), _local_files(trial)
-    model = (
-        set() if _CARD in there or not trial.trained else _below("model", here)
-    )  # all of it, over any that an earlier attempt left
+    # The whole model goes, over any part of one that an earlier attempt left.
+    model = _below("model", here) if trial.trained and _CARD not in there else set()
     for file in sorted(model | (_below("scores", here) - there), key=_sending_order):
         storage.put(trial.folder / file, trial.path / file)
     if trial.trained:
@@ -84,7 +83,7 @@ def _agree(trial: Trial, storage: Storage) -> None:
 
 
 def _set_aside(trial: Trial) -> None:
-    """A model is deleted only on request."""
+    """A workspace's model is deleted only on request."""
     if trial.model.exists():
         trial.folder.rename(trial.folder.with_name(f"{trial.folder.name}.replaced-{uuid.uuid4().hex[:6]}"))
     remove(trial.folder)
