@@ -9,6 +9,7 @@ from typing import Self
 import sentencepiece
 
 from sturdymt_models.errors import UserError
+from sturdymt_models.segmentation.counting import count_words
 from sturdymt_models.segmentation.symbols import BOS, EOS, UNK
 from sturdymt_models.text import normalise
 
@@ -32,7 +33,8 @@ class Bpe:
         proto = io.BytesIO()
         try:
             sentencepiece.SentencePieceTrainer.train(
-                sentence_iterator=map(_prepare, lines),
+                sentence_iterator=(f"{_prepare(word)}\t{count}" for word, count in count_words(lines).items()),
+                input_format="tsv",
                 model_writer=proto,
                 model_type="bpe",
                 vocab_size=size,

@@ -1,74 +1,13 @@
 """Every setting, with its type, its range and its meaning."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    JsonValue,
-    ValidationInfo,
-    field_validator,
-    model_validator,
-)
+from pydantic import Field, JsonValue, ValidationInfo, field_validator, model_validator
 
+from sturdymt.config.data import Data
+from sturdymt.config.noise import Evaluation, Noise
+from sturdymt.config.section import Name, Section, Seed, Share
 from sturdymt_models.architectures.config import TransformerConfig
-from sturdymt_models.errors import unknown
-from sturdymt_models.noise.kinds import KINDS
-
-
-def _known_kind(name: str) -> str:
-    if name not in KINDS:
-        raise unknown("noise kind", name, KINDS)
-    return name
-
-
-def _not_held_out(name: str) -> str:
-    if name == "natural-unseen":
-        raise ValueError("natural-unseen is kept out of all training and all choices; use natural")
-    return name
-
-
-def _as_list(value: object) -> object:
-    """`a,b` and `[a,b]` as text mean the same as a YAML list."""
-    if isinstance(value, list | tuple):
-        return value
-    return [item.strip() for item in str(value).removeprefix("[").removesuffix("]").split(",") if item.strip()]
-
-
-Listed = BeforeValidator(_as_list)
-Kind = Annotated[str, AfterValidator(_known_kind)]
-SeenKind = Annotated[Kind, AfterValidator(_not_held_out)]
-Share = Annotated[float, Field(ge=0, le=1)]
-Seed = Annotated[int, Field(ge=0, lt=1 << 32)]
-Name = Annotated[str, Field(pattern=r"^\w[\w.-]{0,63}$")]
-Files = str | dict[str, str] | None
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
-
-
-class Data(Section):
-    name: Name = Field(description="What runs and reports call the corpus.")
-    source: Literal["demo", "multi30k", "files"] = Field("files", description="Where the text comes from.")
-    train: Files = Field(None, description="Your training files: the path before `.LANG`, or a path for each language.")
-    dev: Files = Field(None, description="Your dev files, in the same form.")
-    test: Files = Field(None, description="Your test files, in the same form.")
-    encoding: str = Field("utf-8", description="The encoding of your files.")
-    lexicon: str | None = Field(None, description="Your own error list for the source language, in UTF-8.")
-    max_characters: int = Field(2000, ge=1, description="A training pair with a longer side is dropped.")
-
-    @model_validator(mode="after")
-    def _files_match_source(self) -> Self:
-        for split in ("train", "dev", "test"):
-            if self.source == "files" and not getattr(self, split):
-                raise ValueError(f"data.{split} is not set; for a.de and a.en, write data.{split}=a")
-            if self.source != "files" and getattr(self, split):
-                raise ValueError(f"data={self.source} has its own {split} set; add data=files to use yours")
-        return self
 
 
 class Segmentation(Section):
@@ -90,13 +29,6 @@ class Method(Section):
     @property
     def arguments(self) -> dict[str, Any]:
         return self.model_dump(include={"alpha", "beta"}, exclude_none=True) | self.options
-
-
-class Noise(Section):
-    kind: SeenKind = Field(description="The kind of training noise.")
-    rate: Share | None = Field(None, description="The share of all words to change. Unset, `sentences` applies.")
-    sentences: Share = Field(0.5, description="The share of sentences in which one word changes, as in the paper.")
-    fresh: bool = Field(False, description="Draw new noise in each epoch, instead of freezing one noisy set.")
 
 
 class Phase(Section):
@@ -127,16 +59,6 @@ class Decoding(Section):
     length_penalty: float = Field(0.6, ge=0, le=4, description="A hypothesis scores log p / length ** this.")
     decoder: Literal["ctranslate2", "torch"] = Field("ctranslate2", description="Which beam search runs.")
     precision: Literal["int8", "float32"] = Field("int8", description="CTranslate2's weights. torch uses float32.")
-
-
-class Evaluation(Section):
-    kinds: Annotated[tuple[Kind, ...], Listed] = Field(min_length=1, description="The noise kinds of the test grid.")
-    rates: Annotated[tuple[Share, ...], Listed] = Field(
-        (0, 0.05, 0.1, 0.2, 0.3), description="Its rates. Clean text is always scored."
-    )
-    dev_kind: SeenKind = Field(description="The kind of the noisy dev condition.")
-    dev_rate: Share = Field(0.2, gt=0, description="Its rate.")
-    seed: Seed = Field(0, description="The seed of dev and test noise, the same for every model.")
 
 
 class Cluster(Section):

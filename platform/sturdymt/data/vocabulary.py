@@ -1,6 +1,6 @@
 """The joint vocabulary, and the training text segmented with it."""
 
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,6 @@ from sturdymt_models.segmentation.bpe import Bpe
 from sturdymt_models.text import chunks
 
 VERSION = 1
-SAMPLE_PAIRS = 1_000_000  # SentencePiece holds its whole input in memory
 
 
 def vocabulary(store: Store, config: Config, corpus: Stored) -> Stored:
@@ -24,9 +23,7 @@ def vocabulary(store: Store, config: Config, corpus: Stored) -> Stored:
     texts = {lang: store.root / corpus.path / f"train.{lang}" for lang in languages}
 
     def build(folder: Path) -> Summary:
-        stride = -(-corpus.summary["train"] // SAMPLE_PAIRS)
-        sample = chain.from_iterable(islice(read_lines(path), 0, None, stride) for path in texts.values())
-        bpe = Bpe.learn(sample, settings.size)
+        bpe = Bpe.learn(chain.from_iterable(map(read_lines, texts.values())), settings.size)
         bpe.save(folder)
         for lang, path in texts.items():
             for lines in chunks(read_lines(path)):

@@ -4,6 +4,9 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from sturdymt.config.schema import Config
 from sturdymt.data.conditions import Condition
 from sturdymt.data.reader import read_lines
@@ -24,7 +27,7 @@ class Score:
 
 
 class Grid:
-    """`folder` holds the model in `model`, and each condition's score and translations in `scores`."""
+    """`folder` holds the model in `model`, and each condition's score, statistics and translations in `scores`."""
 
     def __init__(self, root: Path, config: Config, data: ModelData, folder: Path) -> None:
         self._root, self._config, self._corpus, self._folder = root, config, data.corpus, folder
@@ -36,7 +39,7 @@ class Grid:
         return f"{condition.split}-{condition.noise}-{condition.rate:g}-{key}"
 
     def missing(self) -> list[Condition]:
-        return [c for c in self.conditions if not (self._file(c, "json").exists() and self._file(c, "txt").exists())]
+        return [c for c in self.conditions if not all(self._file(c, kind).exists() for kind in ("json", "txt", "npy"))]
 
     def scores(self) -> list[tuple[Condition, Score]]:
         return [(c, Score(**read_record(self._file(c, "json"), FORMAT))) for c in self.conditions]
@@ -49,6 +52,10 @@ class Grid:
 
     def translations(self, condition: Condition) -> list[str]:
         return list(read_lines(self._file(condition, "txt")))
+
+    def statistics(self, condition: Condition) -> NDArray[np.int32]:
+        """[lines, 28]: each line's `Scores.bleu_statistics`, then its `chrf_statistics`."""
+        return np.load(self._file(condition, "npy"))
 
     def complete(self, threads: int, report: Callable[[int, int], None]) -> None:
         """Score what is missing, reporting how many of how many conditions are done."""
@@ -68,6 +75,8 @@ class Grid:
             scores = scorers[condition.split].score(translations)
             with written_aside(self._file(condition, "txt")) as aside:
                 write_lines(aside, translations)
+            with written_aside(self._file(condition, "npy")) as aside, aside.open("wb") as file:
+                np.save(file, np.hstack([scores.bleu_statistics, scores.chrf_statistics]).astype(np.int32))
             score = Score(scores.bleu, scores.chrf, scores.signature, settings.decoder, translator.decoder.precision)
             write_record(self._file(condition, "json"), FORMAT, asdict(score))
 

@@ -21,10 +21,11 @@ class Result:
     trial: Trial
     run_id: str
     error: str | None
+    stopped: tuple[int, float] | None = None  # the step at which early stopping ended it, and its noisy dev BLEU there
 
     @cached_property
     def scores(self) -> list[tuple[Condition, Score]]:
-        return [] if self.error else self.trial.grid.scores()
+        return [] if self.error or self.stopped else self.trial.grid.scores()
 
     def rows(self) -> list[dict[str, Any]]:
         config = self.trial.config

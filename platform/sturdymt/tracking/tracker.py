@@ -28,7 +28,7 @@ from sturdymt.workspace import Workspace
 
 _IDENTITY, _LOGGED, _SWEEP, _ERROR = "sturdy.identity", "sturdy.logged", "sturdy.sweep", "sturdy.error"
 _OWNER, _PLACE, _SCORING = "sturdy.owner", "sturdy.place", "sturdy.scoring"
-_PARENT = "mlflow.parentRunId"
+_PARENT, _STOPPED = "mlflow.parentRunId", "sturdy.stopped"
 _POINTS_AT_ONCE = 50  # MLflow splits a batch of over 1,000 metrics, and half a point must never be logged
 
 
@@ -78,6 +78,9 @@ class Tracker:
     def ended(self, trial: Trial, error: str | None) -> None:
         self._failed |= bool(error)
         self._backlog.add(partial(self._write, trial, partial(self._end, error)))
+
+    def stopped(self, trial: Trial, step: int, bleu: float) -> None:
+        self._backlog.add(partial(self._write, trial, partial(self._stop, step, bleu)))
 
     def run_ids(self) -> dict[Trial, str]:
         self._backlog.flush()
@@ -165,6 +168,14 @@ class Tracker:
             self._client.set_terminated(run_id, "FINISHED")
         self._open.discard(trial)
 
+    def _stop(self, step: int, bleu: float, trial: Trial, run: Run) -> None:
+        """A model that was stopped early is not complete, so its run is not FINISHED."""
+        if run.data.tags.get(_STOPPED) != (verdict := f"at step {step}, with a noisy dev BLEU of {bleu:.1f}"):
+            self._client.set_tag(run.info.run_id, _STOPPED, verdict)
+        if run.info.status != "KILLED":
+            self._client.set_terminated(run.info.run_id, "KILLED")
+        self._open.discard(trial)
+
     def _log_results(self, trial: Trial, run: Run, with_text: bool) -> None:
         run_id, curve = run.info.run_id, read_training(trial.model)["curve"]
         lost, scoring = _lost_files(run), contents.scoring_key(trial)
@@ -183,8 +194,8 @@ class Tracker:
         self._tag(run_id, contents.result_tags(trial) | {"mlflow.loggedArtifacts": shown, _SCORING: scoring})
         if _LOGGED not in run.data.tags or lost:
             self._client.log_artifacts(run_id, str(trial.model), "model")
-        if _ERROR in run.data.tags:
-            self._client.delete_tag(run_id, _ERROR)
+        for past in {_ERROR, _STOPPED} & run.data.tags.keys():
+            self._client.delete_tag(run_id, past)
 
     def _tag(self, run_id: str, tags: dict[str, str]) -> None:
         self._client.log_batch(run_id, tags=[RunTag(key, value) for key, value in tags.items()])
