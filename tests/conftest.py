@@ -19,6 +19,7 @@ from sturdymt.data.demo.corpus import generate
 from sturdymt.data.store import open_store
 from sturdymt.environment import _PRIVATE
 from sturdymt.scaffold import create_workspace
+from sturdymt.workspace import Workspace
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -59,10 +60,15 @@ def run():
     return run
 
 
+@pytest.fixture(scope="session")
+def new_workspace(tmp_path_factory):
+    return create_workspace(tmp_path_factory.mktemp("new"))
+
+
 @pytest.fixture
-def workspace(tmp_path, monkeypatch):
+def workspace(new_workspace, tmp_path, monkeypatch):
     """An empty workspace as the current folder, under a name that needs quoting."""
-    made = create_workspace(tmp_path / "my wörk")
+    made = Workspace(shutil.copytree(new_workspace.root, tmp_path / "my wörk"))
     monkeypatch.chdir(made.root)
     return made
 

@@ -21,7 +21,7 @@ from sturdymt.data.store import Store
 from sturdymt.data.stream import Stream
 from sturdymt.training.checkpoints import Checkpoints
 from sturdymt.training.fit import fit
-from sturdymt_models.architectures.transformer import Transformer
+from sturdymt_models.architectures.networks import make_network
 
 PHASE = {"steps": 20, "schedule": "noam", "lr": 1e-3, "warmup": 0.2}
 BASE = {
@@ -47,7 +47,7 @@ def run(root, out, index, job):
         halves = [[len(stream.part(step, rank, 2).corrections.values) for rank in (0, 1)] for step in range(20)]
         assert any(min(half) == 0 < max(half) for half in halves), "no step leaves one rank without a noisy word"
     torch.manual_seed(0)
-    start = Transformer(config.model, len(stream.bpe))
+    start = make_network(config.model, *stream.sides.sizes)
     weights = {f"start/{name}": value.detach().clone() for name, value in start.named_parameters()}
 
     def keep(path):

@@ -45,6 +45,10 @@ def config(workspace, *settings):
         ("seed", "Write key=value"),
         ("direction=de-fr", "data=demo has only de, en"),
         ("method.beta=null", "method.beta=null is not allowed"),
+        ("method.alpha=2", "with method.alpha above 1, give method.beta a number"),
+        ("search.samples=3", "Check search.space in the sweep: it is not set."),
+        ("stopping.rung=3", "Did you mean 'stopping.rungs'?"),
+        ("stopping.reduction=1", "Check stopping.reduction in the sweep: it must be greater than or equal to 2."),
         ("method.options.keep=1", "No method of this sweep has method.options.keep"),
         ("zzz=1", "Choose from: cluster, data, decoding, direction,"),
         ("method._target_=nowhere.Mine", "names no module"),
@@ -68,6 +72,15 @@ def test_a_mistake_is_named_in_one_line(workspace, setting, message):
         ("grid:\n  sede: [1]\n", "Did you mean 'seed'?"),
         ("grid:\n  seed: []\n", "no value for seed"),
         ("settings:\n  seed: [1, 2]\n", "list them under `grid`"),
+        ("cases: [ft]\n", "Each case in"),
+        ("cases: [{decoding.beam: 1}, {decoding.beam: 2}]\n", "decoding.beam makes no new model"),
+        ("search: {samples: 2, space: {train.lr: {low: 2, high: 1}}}", "search.space.train.lr in the sweep: list its"),
+        ("search: {samples: 2, space: {train.rl: [1]}}", "Did you mean 'train.lr'?"),
+        ("search: {samples: 2, space: {model.dropout: {low: 0, high: 1}}}", "model.dropout=1 is not allowed"),
+        ("search: {samples: 2, space: {direction: {low: 0, high: 1}}}", "direction=0 is not allowed"),
+        ("search: {samples: 2, space: {seed: [1]}}\ngrid: {seed: 1}", "seed is in the grid and in search.space"),
+        ("search: {samples: 2, sampler: optuna, space: {seed: [1, 2]}}", "Optuna cannot draw seed"),
+        ("search: {samples: 20000, space: {seed: [1, 2]}}", "the limit is 10,000"),
         ("- ft\n", "must hold `key: value` lines"),
         (f"grid:\n  seed: {[*range(200)]}\n  train.steps: {[*range(1, 200)]}\n", "the limit is 10,000"),
     ],
@@ -128,6 +141,50 @@ def test_methods_share_a_baseline_and_ignored_settings_add_nothing(workspace):
 def test_the_papers_loss_weights_are_the_defaults(workspace):
     assert config(workspace, "method=cd").method.arguments == {"alpha": 0.75, "beta": 0.25}
     assert config(workspace, "method=dcd").method.arguments == {"alpha": 0.9, "beta": 0.1}
+
+
+def test_beta_is_what_alpha_leaves_unless_it_is_given(workspace):
+    assert config(workspace, "method=cd", "method.alpha=0.3").method.beta == 0.7
+    assert config(workspace, "method=cd", "method.alpha=3", "method.beta=0.5").method.beta == 0.5
+
+
+@pytest.mark.parametrize(
+    ("name", "baselines", "trials"),
+    [
+        ("loss-weights", 1, 10),
+        ("layer-splits", 3, 3),
+        ("segmentation", 4, 4),
+        ("noise-rates", 1, 5),
+        ("schedules", 1, 4),
+    ],
+)
+def test_the_shipped_sweeps_share_their_baselines(workspace, name, baselines, trials):
+    nodes = graph(workspace, load_sweep(workspace, name, ["data=multi30k"]))
+    assert [sum(bool(node.baseline) == kind for node in nodes) for kind in (False, True)] == [baselines, trials]
+
+
+def test_cases_go_on_top_of_the_grid_and_under_the_command_line(workspace):
+    (workspace.sweeps / "methods.yaml").write_text(
+        "grid: {seed: [1, 2], train.clip: 2}\ncases:\n- {model.heads: 1, seed: 3}\n- {model.heads: 4}\n"
+    )
+    assert names(workspace) == [f"baseline seed={s} model.heads={h}" for s, h in ((3, 1), (1, 4), (2, 4))]
+    assert names(workspace, "seed=7") == ["baseline model.heads=1", "baseline model.heads=4"]
+
+
+def test_a_random_search_draws_the_same_values_again_and_more_after_them(workspace):
+    (workspace.sweeps / "methods.yaml").write_text(
+        "grid: {method: [continued, cd]}\nsearch:\n  samples: 20\n  space:\n"
+        "    method.alpha: {low: 1e-3, high: 1, log: true}\n    finetune.stairs: {low: 1, high: 3}\n"
+    )
+    drawn = [point.config for point in load_sweep(workspace, "methods", []).points[1::2]]
+    alphas = sorted(config.method.alpha for config in drawn)
+    assert 1e-3 <= alphas[0] < alphas[10] < 0.2 < alphas[-1] <= 1
+    assert {config.finetune.stairs for config in drawn} == {1, 2, 3}
+    first = names(workspace)
+    assert len(first) == 1 + 3 + 20  # `continued` ignores α
+    assert names(workspace, "search.samples=21")[:-1] == first
+    assert names(workspace, "search.seed=1") != first
+    assert names(workspace, "method.alpha=0.5", "finetune.stairs=2") == ["baseline", "continued", "cd"]
 
 
 def test_the_reference_page_is_current():

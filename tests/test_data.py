@@ -181,7 +181,9 @@ def test_fresh_noise_starts_as_the_frozen_set_and_then_differs(workspace, planne
     second = fresh.part(1, 0, 1)
     assert sorted(second.source.tolist()) != sorted(fresh.part(0, 0, 1).source.tolist())
     assert fresh.part(1, 1, 3).source.tolist() == second.source.tolist()[1::3]
-    texts = (fresh.bpe.decode(rows.tolist()) for rows in (second.source, second.clean_source, second.corrections))
+    texts = (
+        fresh.sides.target.decode(rows.tolist()) for rows in (second.source, second.clean_source, second.corrections)
+    )
     noisy = 0
     for source, clean, corrections in zip(*texts, strict=True):
         wrong = [word.strip(".,") for word, seen in zip(clean.split(), source.split(), strict=True) if word != seen]

@@ -7,6 +7,7 @@ import torch
 
 from sturdymt.config.schema import Cluster, Phase
 from sturdymt.data.stream import Stream
+from sturdymt.inference.translator import Translator
 from sturdymt.inference.weights import load_network, save_model
 from sturdymt.training.checkpoints import Checkpoint, Checkpoints
 from sturdymt.training.fit import fit
@@ -20,14 +21,15 @@ class Stop(Exception):
     pass
 
 
-def train(trial, folder=None, stop_at=None):
+def train(trial, folder=None, stop_at=None, until=None):
     def report(curve):
         if curve[-1]["step"] == stop_at:
             raise Stop
 
     stream, checkpoints = Stream(trial.root, trial.config, trial.data), Checkpoints(folder or trial.folder)
-    trained = fit(trial.config, stream, trial.baseline and load_network(trial.baseline.model), checkpoints, report)
-    save_model(trial.model, trial.config, stream.bpe, *trained)
+    start = trial.baseline and load_network(trial.baseline.model)
+    trained = fit(trial.config, stream, start, checkpoints, report, until)
+    save_model(trial.model, trial.config, stream.sides, *trained)
     return trained
 
 
@@ -77,9 +79,9 @@ def test_bf16_is_never_emulated(monkeypatch):
 @pytest.mark.parametrize(
     "settings",
     [
-        ["method=cd"],
-        ["method=taft", "cluster.precision=fp32", "cluster.accumulation=2"],
-        ["method=dcd", "train.optimizer=adam", "cluster.zero=1"],
+        ["method=cd", "model.architecture=convt", "finetune.average=4", "finetune.average_every=3"],
+        ["method=taft", "segmentation=word", "cluster.precision=fp32", "cluster.accumulation=2"],
+        ["method=dcd", "segmentation=char", "train.optimizer=adam", "cluster.zero=1"],
         ["method=cd", "train.optimizer=adam", "cluster.zero=2"],
         ["method=dcd", "train.optimizer=adam", "cluster.zero=3"],
         ["method=ft", "train.optimizer=adam", "cluster.zero=2", "cluster.offload=true"],
@@ -100,6 +102,35 @@ def test_a_resumed_run_gives_the_same_bits(planned, own_corpus, tmp_path, settin
     assert not any(value.equal(start[name]) for name, value in whole.weights.items() if value.ndim > 1)
     curves = [[(point["step"], point["loss"]) for point in each.record["curve"]] for each in (whole, resumed)]
     assert curves[0] == curves[1]
+
+
+def test_every_method_trains_and_translates_with_every_source(planned, own_corpus):
+    sources = (
+        "segmentation=word,char",
+        "model.architecture=transformer,convt",
+        "train.steps=2",
+        "train.batch_tokens=64",
+    )
+    trials = planned(*own_corpus, *sources, "method=ft,taft,cd,dcd")[0]
+    assert len(trials) == 3 * 5  # ConvT reads characters whatever the segmentation
+    for trial in trials:
+        weights = train(trial).weights
+        assert trial.trained
+        if trial.baseline:
+            before = load_network(trial.baseline.model).state_dict()
+            assert weights.keys() == before.keys() - {"output.weight"}
+            assert not any(value.equal(before[name]) for name, value in weights.items() if value.ndim > 1)
+        else:
+            translator = Translator(trial.model, trial.config.decoding, 1)
+            assert [bool(line) for line in translator.translate(["Der Hnud 🙂", ""])] == [True, False]
+            assert (translator.decoder.name == "torch") == (trial.config.model.architecture == "convt")
+
+
+def test_an_averaged_model_is_the_mean_of_the_last_weights(planned, own_corpus):
+    plain, averaged = planned(*own_corpus, "method=baseline", "train.average=1,3", "train.average_every=2")[0]
+    moments = [train(plain, until=step).weights for step in (4, 6, 8)]
+    mean = {name: sum(weights[name] for weights in moments) / 3 for name in moments[0]}
+    torch.testing.assert_close(train(averaged).weights, mean)
 
 
 def test_masters_keep_what_bf16_would_round_away(planned, own_corpus):

@@ -11,6 +11,7 @@ from sturdymt.inference.weights import save_model
 from sturdymt_models.architectures.transformer import Transformer
 from sturdymt_models.errors import UserError
 from sturdymt_models.segmentation.bpe import Bpe
+from sturdymt_models.segmentation.sides import Sides, segmenter
 
 pytestmark = [pytest.mark.system, pytest.mark.xdist_group("demo")]
 
@@ -37,13 +38,18 @@ def test_ctranslate2_and_our_own_search_agree(model, lines, beam):
     assert sum(a != b for a, b in zip(ours, theirs, strict=True)) <= (beam > 1)
 
 
-@pytest.mark.parametrize("shape", ["model.norm=post", "model.activation=gelu", "model.decoder_layers=4"])
+@pytest.mark.parametrize(
+    "shape",
+    ["model.norm=post", "model.activation=gelu", "model.decoder_layers=4", "segmentation=word", "segmentation=char"],
+)
 def test_every_shape_converts(workspace, model, lines, tmp_path, shape):
     config, bpe = load_single(workspace, [shape]).points[0].config, Bpe.load(model)
+    name = config.segmentation.name
+    sides = Sides(bpe if name == "bpe" else segmenter(name).learn(lines, 1000), bpe)
     torch.manual_seed(0)
-    network = Transformer(config.model, len(bpe))
+    network = Transformer(config.model, *sides.sizes)
     weights = {name: weight.detach() + torch.randn_like(weight) / 4 for name, weight in network.named_parameters()}
-    save_model(tmp_path / "model", config, bpe, weights, {})
+    save_model(tmp_path / "model", config, sides, weights, {})
     ours = translate(tmp_path / "model", lines[:5], beam=1, decoder="torch")
     assert ours == translate(tmp_path / "model", lines[:5], beam=1, precision="float32")
     assert len(set(ours)) > 1

@@ -12,7 +12,7 @@ class Batch:
     source: Ragged  # with noise, if the method trains on any
     target: Ragged
     clean_source: Ragged
-    corrections: Ragged  # the clean forms of the words that noise changed, in source order
+    corrections: Ragged  # the clean forms of the words that noise changed, in source order and the target's pieces
 
     def __len__(self) -> int:
         return len(self.source)

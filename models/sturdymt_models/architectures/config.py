@@ -8,7 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 class TransformerConfig(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    architecture: Literal["transformer"] = Field("transformer", description="The kind of network.")
+    architecture: Literal["transformer", "convt"] = Field(
+        "transformer", description="The kind of network. ConvT always reads characters."
+    )
     encoder_layers: int = Field(ge=1, description="Layers in the encoder.")
     decoder_layers: int = Field(ge=1, description="Layers in the decoder.")
     dim: int = Field(ge=2, multiple_of=2, description="Width of the embeddings and of each layer.")

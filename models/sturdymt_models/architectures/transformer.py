@@ -1,4 +1,4 @@
-"""The Transformer of Vaswani et al. (2017), with one embedding table for source, target and output."""
+"""The Transformer of Vaswani et al. (2017), with one embedding table for target, output and a BPE source."""
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial
@@ -78,7 +78,7 @@ Stack = Sequence[tuple[DecoderLayer, Memory]]
 
 
 class Transformer(nn.Module):
-    def __init__(self, config: TransformerConfig, vocabulary: int) -> None:
+    def __init__(self, config: TransformerConfig, vocabulary: int, source_vocabulary: int | None = None) -> None:
         super().__init__()
         self.config = config
         self.embedding = nn.Embedding(vocabulary, config.dim)
@@ -94,12 +94,22 @@ class Transformer(nn.Module):
                 nn.init.xavier_uniform_(module.weight, gain=0.5)
                 if module.bias is not None:
                     nn.init.zeros_(module.bias)
+        self.source_embedding = self.make_source_embedding(source_vocabulary) if source_vocabulary else None
+
+    def make_source_embedding(self, size: int) -> nn.Module:
+        table = nn.Embedding(size, self.config.dim)
+        nn.init.normal_(table.weight, std=self.config.dim**-0.5)
+        return table
 
     def pack(self, sentences: Ragged, mute_last: bool = False) -> Packed:
         return Packed(sentences, self.config.heads, self.embedding.weight.device, mute_last)
 
-    def embed(self, ids: Tensor, positions: Tensor, width: int) -> Tensor:
-        vectors = self.embedding(ids)
+    def embed_source(self, sources: Ragged, mute_last: bool = False) -> tuple[Packed, Tensor]:
+        """The encoder's positions, and a vector of about unit length for each."""
+        source = self.pack(sources, mute_last)
+        return source, (self.source_embedding or self.embedding)(source.ids)
+
+    def place(self, vectors: Tensor, positions: Tensor, width: int) -> Tensor:
         table = sinusoids(1 << width.bit_length(), self.config.dim, vectors.device, vectors.dtype)
         return torch.add(table.index_select(0, positions), vectors, alpha=self.config.dim**0.5)
 
@@ -108,8 +118,9 @@ class Transformer(nn.Module):
 
         `rep` is one more input at the end of each source. It has no position, and nothing attends to it.
         """
-        source = self.pack(join(sources, EOS)) if rep is None else self.pack(join(sources, EOS, EOS), mute_last=True)
-        x = self.embed(source.ids, source.positions, source.width)
+        closed = join(sources, EOS) if rep is None else join(sources, EOS, EOS)
+        source, vectors = self.embed_source(closed, mute_last=rep is not None)
+        x = self.place(vectors, source.positions, source.width)
         if rep is not None:
             x = x.index_put((source.last_rows,), rep.to(x.dtype))
         x = self.dropout(x)
@@ -123,7 +134,7 @@ class Transformer(nn.Module):
     def decode(self, stack: Stack, inputs: Ragged) -> Tensor:
         """The states, as [rows, dim], that predict the token after each of `inputs`."""
         target = self.pack(inputs)
-        x = self.dropout(self.embed(target.ids, target.positions, target.width))
+        x = self.dropout(self.place(self.embedding(target.ids), target.positions, target.width))
         for layer, memory in stack:
             x = layer(x, partial(attend_within, target, target.causal_bias), partial(memory.attend, target))
         return self.decoder_norm(x)
@@ -141,7 +152,8 @@ class Decoding:
         self._histories = [History(model.config.heads) for _ in stack]
 
     def step(self, tokens: Tensor) -> Tensor:
-        x = self._model.embed(tokens, torch.full_like(tokens, self._position), self._position + 1)
+        positions = torch.full_like(tokens, self._position)
+        x = self._model.place(self._model.embedding(tokens), positions, self._position + 1)
         for (layer, memory), history in zip(self._stack, self._histories, strict=True):
             x = layer(x, history.attend_step, memory.attend_step)
         self._position += 1

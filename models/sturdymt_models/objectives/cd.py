@@ -18,7 +18,7 @@ class Teacher:
     def __init__(self, baseline: Transformer) -> None:
         self.model = deepcopy(baseline).eval().requires_grad_(False)
         del self.model.decoder
-        self.rep_input = self.model.embedding.weight[EOS] * baseline.config.dim**0.5
+        self.rep_input = self.model.embed_source(Ragged.of([[EOS]]))[1][0] * baseline.config.dim**0.5
 
     @torch.no_grad()
     def reps(self, sources: Ragged, like: Tensor) -> Tensor:

@@ -1,19 +1,17 @@
-"""Byte-pair encoding, shared by both languages."""
+"""Byte-pair encoding, shared by both languages, and its limit with no merges: characters."""
 
 import io
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import sentencepiece
 
 from sturdymt_models.errors import UserError
 from sturdymt_models.segmentation.counting import count_words
-from sturdymt_models.segmentation.symbols import BOS, EOS, UNK
+from sturdymt_models.segmentation.symbols import BOS, EOS, SPELT, UNK
 from sturdymt_models.text import normalise
-
-FILE = "sentencepiece.model"
 
 # SentencePiece writes a space as U+2581, so a real U+2581 travels as a noncharacter, which text does not hold.
 _BLOCK, _STAND_IN = "\u2581", "\ufdd0"
@@ -21,6 +19,9 @@ _BLOCK, _STAND_IN = "\u2581", "\ufdd0"
 
 class Bpe:
     """Any text survives a round trip, up to `normalise`: a character outside the vocabulary is spelt in bytes."""
+
+    FILE = "sentencepiece.model"
+    _OPTIONS: ClassVar[dict[str, Any]] = {"model_type": "bpe"}
 
     def __init__(self, proto: bytes) -> None:
         self._proto = proto
@@ -36,7 +37,6 @@ class Bpe:
                 sentence_iterator=(f"{_prepare(word)}\t{count}" for word, count in count_words(lines).items()),
                 input_format="tsv",
                 model_writer=proto,
-                model_type="bpe",
                 vocab_size=size,
                 hard_vocab_limit=False,
                 byte_fallback=True,
@@ -46,8 +46,9 @@ class Bpe:
                 unk_id=UNK,
                 bos_id=BOS,
                 eos_id=EOS,
-                control_symbols=["<end>", "<denoise>"],
+                control_symbols=list(SPELT[EOS + 1 :]),
                 minloglevel=2,
+                **cls._OPTIONS,
             )
         except RuntimeError as error:
             if needed := re.search(r"smaller than required_chars\. \d+ vs (\d+)", str(error)):
@@ -59,10 +60,10 @@ class Bpe:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return cls((folder / FILE).read_bytes())
+        return cls((folder / cls.FILE).read_bytes())
 
     def save(self, folder: Path) -> None:
-        (folder / FILE).write_bytes(self._proto)
+        (folder / self.FILE).write_bytes(self._proto)
 
     def __len__(self) -> int:
         return len(self.pieces)
@@ -76,6 +77,13 @@ class Bpe:
 
     def starts_word(self, token: int) -> bool:
         return self.pieces[token].startswith(_BLOCK)
+
+
+class Characters(Bpe):
+    """The same with no merges. A rare character is spelt in bytes, so a typo never makes an unknown token."""
+
+    FILE = "characters.model"
+    _OPTIONS: ClassVar[dict[str, Any]] = {"model_type": "char", "user_defined_symbols": [_BLOCK]}  # so it is SPACE
 
 
 def _prepare(line: str) -> str:

@@ -140,7 +140,7 @@ def _submit(workspace: "Workspace", loaded: "Sweep", address: str, detach: bool,
         if detach:
             return
         display.waiting(f"following {submitted}")
-        results, problem = collect(workspace, plan, jobs, submitted, storage, display)
+        results, problem = collect(workspace, jobs, submitted, storage, display)
     _conclude(workspace, loaded, results, problem, f"{storage.url}/jobs/{submitted}")
 
 
@@ -171,9 +171,14 @@ def _print_plan(workspace: "Workspace", loaded: "Sweep", as_json: bool, force: b
         for node, done in zip(nodes, cached(workspace, nodes), strict=True)
     ]
     baselines, done = sum(node.baseline is None for node in nodes), sum(bool(model["cached"]) for model in models)
+    search = loaded.strategy.search
+    further = len(loaded.strategy.cells) * (search.samples - next(search.rounds())) if search else 0
     if as_json:
-        print(json.dumps({"baselines": baselines, "trials": len(nodes) - baselines, "cached": done, "models": models}))
+        counts = {"baselines": baselines, "trials": len(nodes) - baselines, "cached": done, "further_draws": further}
+        print(json.dumps(counts | {"models": models}))
         return
     for model in models:
         print(f"{'cached' if model['cached'] else 'to do':6}  {model['steps']:>7,} steps  {model['name']}")
     print(f"baselines: {baselines}, trials: {len(nodes) - baselines}, cached: {done}")
+    if further:
+        print(f"Optuna then draws {further} more, from the scores of these.")

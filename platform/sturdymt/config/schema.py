@@ -11,9 +11,16 @@ from sturdymt_models.architectures.config import TransformerConfig
 
 
 class Segmentation(Section):
-    name: Literal["bpe"] = Field(description="Joint BPE over both languages, with byte fallback.")
-    size: int = Field(ge=300, description="The most pieces in the vocabulary.")
-    max_tokens: int = Field(256, ge=8, le=1024, description="Longer training pairs are dropped, longer input split.")
+    name: Literal["word", "bpe", "char"] = Field(description="The source's units. The target's are always BPE.")
+    size: int = Field(ge=300, description="The most pieces in the BPE, which is learnt on both languages.")
+    words: int = Field(48_000, ge=1, description="The most source words in a vocabulary of words.")
+    max_tokens: int = Field(
+        256, ge=8, le=1024, description="Longer training pairs are dropped, longer input split. 3 characters are one."
+    )
+
+    @property
+    def in_use(self) -> dict[str, Any]:
+        return self.model_dump(exclude=set() if self.name == "word" else {"words"})
 
 
 class Method(Section):
@@ -23,8 +30,17 @@ class Method(Section):
     finetunes: bool = Field(True, description="Whether it starts from the baseline.")
     noisy: bool = Field(True, description="Whether its sources get the training noise.")
     alpha: float | None = Field(None, ge=0, description="α, the weight of the translation loss (cd, dcd).")
-    beta: float | None = Field(None, ge=0, description="β, the weight of the second loss (cd, dcd).")
+    beta: float | None = Field(None, ge=0, description="β, the second loss's weight. cd and dcd have `1-alpha`.")
     options: dict[str, JsonValue] = Field({}, description="Further arguments for an objective of your own.")
+
+    @field_validator("beta", mode="before")
+    @classmethod
+    def _the_rest(cls, beta: Any, known: ValidationInfo) -> Any:
+        if beta != "1-alpha":
+            return beta
+        if (alpha := known.data.get("alpha") or 0) > 1:
+            raise ValueError("with method.alpha above 1, give method.beta a number")
+        return round(1 - alpha, 12)
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -39,6 +55,20 @@ class Phase(Section):
     lr: float = Field(gt=0, description="The peak learning rate.")
     warmup: Share = Field(description="The share of the steps over which the rate rises to its peak.")
     stairs: int = Field(10, ge=1, description="The staircase's number of steps; the rate halves after each.")
+    average: int = Field(1, ge=1, description="The model is the mean of the weights at this many last moments.")
+    average_every: int = Field(100, ge=1, description="Steps between those moments.")
+
+    @property
+    def ignored(self) -> set[str]:
+        """The settings that the others leave without effect."""
+        return {
+            *(() if self.schedule == "staircase" else ("stairs",)),
+            *(() if self.average > 1 else ("average", "average_every")),
+        }
+
+    @property
+    def averaged_steps(self) -> range:
+        return range(self.steps, 0, -self.average_every)[: self.average]
 
 
 class Train(Phase):
@@ -57,7 +87,7 @@ class Finetune(Phase):
 class Decoding(Section):
     beam: int = Field(4, ge=1, le=64, description="Beam size.")
     length_penalty: float = Field(0.6, ge=0, le=4, description="A hypothesis scores log p / length ** this.")
-    decoder: Literal["ctranslate2", "torch"] = Field("ctranslate2", description="Which beam search runs.")
+    decoder: Literal["ctranslate2", "torch"] = Field("ctranslate2", description="The beam search. ConvT takes torch.")
     precision: Literal["int8", "float32"] = Field("int8", description="CTranslate2's weights. torch uses float32.")
 
 
@@ -106,6 +136,12 @@ class Config(Section):
     evaluation: Evaluation
     cluster: Cluster = Cluster()
     tracking: Tracking = Tracking()
+
+    @field_validator("segmentation")
+    @classmethod
+    def _convt_reads_characters(cls, segmentation: Segmentation, known: ValidationInfo) -> Segmentation:
+        convt = "model" in known.data and known.data["model"].architecture == "convt"
+        return segmentation.model_copy(update={"name": "char"}) if convt else segmentation
 
     @field_validator("finetune", mode="before")
     @classmethod

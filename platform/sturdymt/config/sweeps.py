@@ -1,39 +1,43 @@
-"""A sweep: settings that all its models share, and a grid of those that differ."""
+"""A sweep: settings that all its models share, a grid of those that differ, and perhaps a search."""
 
 import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
-from math import prod
 from pathlib import Path
+from typing import Any, TypeVar
 
-from sturdymt.config.compose import make_config
-from sturdymt.config.schema import Config
+from pydantic import ValidationError
+
+from sturdymt.config.points import Cell, Point, cells, check_swept
+from sturdymt.config.search import Range, Search, Stopping, Study
 from sturdymt.config.settings import Grid, Settings, flatten, layer, parse_arguments, read_yaml
 from sturdymt.workspace import Workspace
 from sturdymt_models.errors import UserError, unknown
 
-MAX_POINTS = 10_000
+_SECTIONS = ("settings", "grid", "cases", "search", "stopping")
+# Optuna draws while the sweep runs, perhaps as a job that has no raw text, so its settings can need no new data.
+_ADAPTABLE = ("train.", "finetune.", "model.", "method.alpha", "method.beta", "method.options.")
+_FRESH_AMOUNTS = ("noise.rate", "noise.sentences")
 
-# These make no new model, so two values of one would be two names for the same run.
-_SHARED = ("evaluation.", "decoding.", "tracking.", "data.dev", "data.test", "data.name", "train.checkpoint_every")
+Part = TypeVar("Part", Search, Stopping)
 
 
 @dataclass(frozen=True)
-class Point:
-    """One model of the grid. A fine-tuned one comes with the baseline that it starts from."""
+class Strategy:
+    """How scores steer a sweep. `cells` are those that Optuna has further draws for."""
 
-    config: Config
-    baseline: Config | None
-    chosen: Settings  # its values of the swept settings
+    search: Search | None = None
+    cells: tuple[Cell, ...] = ()
+    stopping: Stopping | None = None
 
 
 @dataclass(frozen=True)
 class Sweep:
     name: str | None  # None for `sturdy train`, which has no report
-    points: list[Point]
+    points: list[Point]  # those that are known before any score is
     command: str  # the one that runs it again
+    strategy: Strategy = Strategy()
 
 
 def load_sweep(workspace: Workspace, name: str | None, arguments: Sequence[str], label: str | None = None) -> Sweep:
@@ -45,19 +49,27 @@ def load_sweep(workspace: Workspace, name: str | None, arguments: Sequence[str],
     path = _find(workspace, name or default)
     content = read_yaml(path)
     for key, value in content.items():
-        if key not in ("settings", "grid"):
-            raise unknown(f"section in {path.name}:", str(key), ["settings", "grid"])
-        if not isinstance(value, dict | None):
-            raise UserError(f"`{key}` in {path} must hold `key: value` lines.")
-    grid = {
-        key: value if isinstance(value, list) else [value] for key, value in flatten(content.get("grid") or {}).items()
-    }
-    settings = layer(flatten(params), flatten(content.get("settings") or {}))
+        if key not in _SECTIONS:
+            raise unknown(f"section in {path.name}:", str(key), _SECTIONS)
+        if not all(isinstance(each, dict | None) for each in (_listed(value) if key == "cases" else [value])):
+            raise UserError(f"{'Each case' if key == 'cases' else f'`{key}`'} in {path} must hold `key: value` lines.")
     command = shlex.join(["sturdy", "sweep", name or default, *arguments, *(["--name", label] if label else [])])
     label = label or path.stem
     if not re.fullmatch(r"\w[\w .-]{0,99}", label):
         raise UserError(f"{label!r} cannot name a report. Pass --name with letters, digits, dots and dashes.")
-    return Sweep(label, _points(workspace, settings, grid, _given(workspace, arguments)), command)
+    search, stopping = (_part(Search, content, arguments), _part(Stopping, content, arguments))
+    given = _given(workspace, [each for each in arguments if not each.startswith(("search.", "stopping."))])
+    if search and not search.space.keys() - given.keys():
+        search = None
+    elif search:  # as everywhere, the command line wins
+        search = search.model_copy(update={"space": {k: v for k, v in search.space.items() if k not in given}})
+    grids = [_grid(content.get("grid")) | _grid(case) | given for case in _listed(content.get("cases")) or [None]]
+    settings = layer(flatten(params), flatten(content.get("settings") or {}))
+    found = cells(settings, grids, search.samples if search else 1)
+    points = _points(workspace, found, _first_draws(workspace, search, found, grids) if search else [{}])
+    _check_options({*(search.space if search else ()), *(key for grid in grids for key in grid)}, points)
+    further = tuple(found) if search and len([*search.rounds()]) > 1 else ()
+    return Sweep(label, points, command, Strategy(search, further, stopping))
 
 
 def load_single(workspace: Workspace, arguments: Sequence[str]) -> Sweep:
@@ -68,7 +80,8 @@ def load_single(workspace: Workspace, arguments: Sequence[str]) -> Sweep:
     for key, values in given.items():
         if len(values) > 1:
             raise UserError(f"{key} has {len(values)} values, and `sturdy train` takes one. Use `sturdy sweep`.")
-    (point,) = _points(workspace, flatten(params), {}, given)
+    (point,) = _points(workspace, cells(flatten(params), [given]), [{}])
+    _check_options(set(given), [point])
     if point.config.cluster.nodes * point.config.cluster.ranks_per_node > 1:
         raise UserError(f"Several ranks need Ray. Use: sturdy sweep methods method={point.config.method.name} ...")
     return Sweep(None, [point], shlex.join(["sturdy", "train", *arguments]))
@@ -88,25 +101,59 @@ def _find(workspace: Workspace, name: str) -> Path:
     return shipped[name]
 
 
-def _points(workspace: Workspace, settings: Settings, grid: Grid, given: Grid) -> list[Point]:
-    axes = grid | given
-    swept = [key for key, values in axes.items() if len(values) > 1]
-    for key, values in axes.items():
-        if not values:
-            raise UserError(f"The grid has no value for {key}. List at least one.")
-        if key in swept and key != "cluster.precision" and key.startswith((*_SHARED, "cluster")):
-            raise UserError(f"{key} makes no new model, so it cannot be swept. Give it one value.")
-    if (size := prod(map(len, axes.values()))) > MAX_POINTS:
-        raise UserError(f"The grid has {size:,} points, and the limit is {MAX_POINTS:,}. Split it into several sweeps.")
-    points = []
-    for combination in product(*axes.values()):
-        chosen = dict(zip(axes, combination, strict=True))
-        merged = layer(settings, chosen)
-        config = make_config(merged, workspace.presets)
-        clean = {key: value for key, value in merged.items() if not key.startswith("method")}
-        baseline = make_config(clean, workspace.presets) if config.method.finetunes else None
-        points.append(Point(config, baseline, {key: chosen[key] for key in swept}))
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _grid(section: dict[str, Any] | None) -> Grid:
+    return {key: _listed(value) for key, value in flatten(section or {}).items()}
+
+
+def _part(model: type[Part], content: dict[str, Any], arguments: Sequence[str]) -> Part | None:
+    """`search` or `stopping`, with what the command line says of it."""
+    name = model.__name__.lower()
+    given = dict(each.removeprefix(f"{name}.").partition("=")[::2] for each in arguments if each.startswith(f"{name}."))
+    if name not in content and not given:
+        return None
+    values: dict[str, Any] = (content.get(name) or {}) | given
+    if isinstance(values.get("space"), dict):
+        values["space"] = flatten(values["space"])
+    try:
+        return model.model_validate(values)
+    except ValidationError as errors:
+        error: Any = errors.errors()[0]
+        key = ".".join(map(str, (name, *error["loc"][:2])))
+        if len(error["loc"]) > 1:
+            problem = "list its values, or write {low: 1e-4, high: 1e-2, log: true} with low below high"
+        elif error["type"] == "extra_forbidden":
+            raise unknown("setting", key, [f"{name}.{field}" for field in model.model_fields]) from None
+        else:
+            problem = "it is not set" if error["type"] == "missing" else error["msg"].replace("Input should", "it must")
+        raise UserError(f"Check {key} in the sweep: {problem}.") from None
+
+
+def _first_draws(workspace: Workspace, search: Search, found: list[Cell], grids: list[Grid]) -> list[Settings]:
+    check_swept(set(search.space))
+    for key, values in search.space.items():
+        if any(key in grid for grid in grids):
+            raise UserError(f"{key} is in the grid and in search.space. Take it out of one.")
+        if values == []:
+            raise UserError(f"search.space has no value for {key}. List at least one.")
+        # A value that a late draw could take is checked now.
+        edges = (values.low, values.high) if isinstance(values, Range) else values
+        configs = [point.config for point in _points(workspace, found, [{key: value} for value in edges])]
+        fresh = key in _FRESH_AMOUNTS and all(config.noise.fresh for config in configs if config.method.noisy)
+        if search.sampler == "optuna" and not fresh and (not key.startswith(_ADAPTABLE) or key == "model.architecture"):
+            fix = "Set noise.fresh=true" if key in _FRESH_AMOUNTS else "List it under `grid`"
+            raise UserError(f"Optuna cannot draw {key}, which needs new data. {fix}, or use search.sampler=random.")
+    return Study(search).ask(next(search.rounds()))
+
+
+def _points(workspace: Workspace, found: list[Cell], draws: list[Settings]) -> list[Point]:
+    return [cell.point(workspace.presets, drawn) for drawn in draws for cell in found]
+
+
+def _check_options(keys: set[str], points: list[Point]) -> None:
     options = {f"method.options.{name}" for point in points for name in point.config.method.options}
-    if unused := [key for key in axes if key.startswith("method.options.") and key not in options]:
+    if unused := sorted(key for key in keys - options if key.startswith("method.options.")):
         raise UserError(f"No method of this sweep has {unused[0]}. Give it a default in the method's preset.")
-    return points

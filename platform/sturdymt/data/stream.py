@@ -8,9 +8,11 @@ from sturdymt.config.schema import Config
 from sturdymt.data.encoded import read_encoded
 from sturdymt.data.stages import ModelData
 from sturdymt.data.training_noise import encode_noisy, make_noiser
+from sturdymt.data.vocabulary import load_sides
 from sturdymt_models.batch import Batch
+from sturdymt_models.errors import UserError
 from sturdymt_models.ragged import Ints, Ragged
-from sturdymt_models.segmentation.bpe import Bpe
+from sturdymt_models.segmentation.sides import ids_per_token
 
 
 class BatchOrder:
@@ -21,6 +23,8 @@ class BatchOrder:
         self._lines = np.flatnonzero(longer <= max_tokens)
         self._rank = (longer * (max_tokens + 1) + target)[self._lines]
         # Sorted lengths are the same in every epoch, so the cuts between batches are too.
+        if not len(self._lines):
+            raise UserError(f"Every training pair has a side over segmentation.max_tokens={max_tokens}. Raise it.")
         tokens = np.sort(longer[self._lines] + 1).cumsum()
         batches = -(-tokens[-1] // batch_tokens)
         self._cuts = np.flatnonzero(np.diff((tokens - 1) * batches // tokens[-1])) + 1
@@ -41,13 +45,16 @@ class Stream:
     """Batches are cut by clean lengths, so every fine-tuning method sees the same pairs in the same order."""
 
     def __init__(self, root: Path, config: Config, data: ModelData) -> None:
-        folder = root / data.vocabulary.path
-        self.bpe = Bpe.load(folder)
-        self._source, self._target = read_encoded(folder, config.source), read_encoded(folder, config.target)
-        self._max_tokens = config.segmentation.max_tokens
+        self.sides = load_sides(root, config, data.vocabulary, data.source_vocabulary)
+        self._source = read_encoded(root / data.source_vocabulary.path, config.source)
+        self._target = read_encoded(root / data.vocabulary.path, config.target)
+        self._text = read_encoded(root / data.vocabulary.path, config.source)  # unlike words, BPE loses nothing
+        limit, scale = config.segmentation.max_tokens, ids_per_token(config.segmentation.name)
+        self._source_limit = limit * scale
+        # ConvT has a position for each word, which BPE's length is near and the characters' is not.
+        cost = self._text.lengths if config.model.architecture == "convt" else -(-self._source.lengths // scale)
         seed = (config.seed, int(config.method.finetunes))
-        lengths = self._source.lengths, self._target.lengths
-        self._order = BatchOrder(*lengths, self._max_tokens, config.train.batch_tokens, seed)
+        self._order = BatchOrder(cost, self._target.lengths, limit, config.train.batch_tokens, seed)
         self._frozen = data.noisy and [read_encoded(root / data.noisy.path, n) for n in ("source", "corrections")]
         fresh = config.method.noisy and config.noise.fresh
         self._noiser = make_noiser(root, config, data.corpus, data.errors) if fresh else None
@@ -56,7 +63,7 @@ class Stream:
         """One of `parts` shares of a batch, which can be empty. Only this share is read and noised."""
         epoch, lines = self._order.at(index)
         batch = self._read(lines[part::parts], epoch)
-        fits = batch.source.lengths <= self._max_tokens  # noise lengthens a source
+        fits = batch.source.lengths <= self._source_limit  # noise lengthens a source
         return batch if fits.all() else batch.take(np.flatnonzero(fits))
 
     def _read(self, lines: Ints, epoch: int) -> Batch:
@@ -64,7 +71,8 @@ class Stream:
         if self._frozen:
             source, corrections = (rows.take(lines) for rows in self._frozen)
         elif self._noiser:
-            source, corrections = encode_noisy(self.bpe, self._noiser(self.bpe.decode(clean.tolist()), lines, epoch))
+            text = self.sides.target.decode(self._text.take(lines).tolist())
+            source, corrections = encode_noisy(self.sides, self._noiser(text, lines, epoch))
         else:
             source, corrections = clean, Ragged.of([()] * len(lines))
         return Batch(source, self._target.take(lines), clean, corrections)

@@ -1,4 +1,4 @@
-"""The joint vocabulary, and the training text segmented with it."""
+"""The vocabularies, and the training text segmented with them."""
 
 from itertools import chain
 from pathlib import Path
@@ -11,28 +11,47 @@ from sturdymt.data.reader import read_lines
 from sturdymt.data.store import Store, Stored, Summary
 from sturdymt_models.errors import UserError
 from sturdymt_models.ragged import Ragged
-from sturdymt_models.segmentation.bpe import Bpe
+from sturdymt_models.segmentation.sides import Sides, ids_per_token, segmenter
 from sturdymt_models.text import chunks
 
 VERSION = 1
+MOST_CHARACTERS = 30_000
 
 
 def vocabulary(store: Store, config: Config, corpus: Stored) -> Stored:
-    """Holds the SentencePiece model, and the encoded training text under each language's code."""
-    settings, languages = config.segmentation, sorted((config.source, config.target))
+    """The joint BPE, which every segmentation and both directions share."""
+    return _segmented(store, config, corpus, "bpe", config.segmentation.size, sorted((config.source, config.target)))
+
+
+def source_vocabulary(store: Store, config: Config, corpus: Stored) -> Stored:
+    name = config.segmentation.name
+    if name == "bpe":
+        return vocabulary(store, config, corpus)
+    size = config.segmentation.words if name == "word" else MOST_CHARACTERS
+    return _segmented(store, config, corpus, name, size, [config.source])
+
+
+def load_sides(root: Path, config: Config, joint: Stored, source: Stored) -> Sides:
+    return Sides.load(config.segmentation.name, root / joint.path, root / source.path)
+
+
+def _segmented(store: Store, config: Config, corpus: Stored, name: str, size: int, languages: list[str]) -> Stored:
+    """Holds the segmenter, and the encoded training text under each language's code."""
     texts = {lang: store.root / corpus.path / f"train.{lang}" for lang in languages}
+    limit = config.segmentation.max_tokens
 
     def build(folder: Path) -> Summary:
-        bpe = Bpe.learn(chain.from_iterable(map(read_lines, texts.values())), settings.size)
-        bpe.save(folder)
+        learnt = segmenter(name).learn(chain.from_iterable(map(read_lines, texts.values())), size)
+        learnt.save(folder)
+        too_long = np.zeros(corpus.summary["train"], np.bool_)
         for lang, path in texts.items():
             for lines in chunks(read_lines(path)):
-                append_encoded(folder, lang, Ragged.of(bpe.encode(lines)))
-        too_long = np.maximum(*(read_encoded(folder, lang).lengths for lang in languages)) > settings.max_tokens
+                append_encoded(folder, lang, Ragged.of(learnt.encode(lines)))
+            too_long |= read_encoded(folder, lang).lengths > limit * ids_per_token(name)
         if too_long.all():
-            raise UserError(f"Every training pair is over segmentation.max_tokens={settings.max_tokens}. Raise it.")
-        return {"pieces": len(bpe), "dropped_too_long": int(too_long.sum())}
+            raise UserError(f"Every training pair is over segmentation.max_tokens={limit}. Raise it.")
+        return {"pieces": len(learnt), "dropped_too_long": int(too_long.sum())}
 
     text = {lang: corpus.md5[path.name] for lang, path in texts.items()}
-    inputs = {"version": VERSION, "text": text, **settings.model_dump()}
-    return store.get(f"vocabulary/{settings.name}-{'-'.join(languages)}", inputs, build)
+    inputs = {"version": VERSION, "text": text, "name": name, "size": size, "max_tokens": limit}
+    return store.get(f"vocabulary/{name}-{'-'.join(languages)}", inputs, build)

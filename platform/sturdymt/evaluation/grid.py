@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sturdymt.config.schema import Config
-from sturdymt.data.conditions import Condition
+from sturdymt.data.conditions import CLEAN, Condition
 from sturdymt.data.reader import read_lines
 from sturdymt.data.stages import ModelData
 from sturdymt.files import digest, read_record, write_lines, write_record, written_aside
@@ -33,6 +33,11 @@ class Grid:
         self._root, self._config, self._corpus, self._folder = root, config, data.corpus, folder
         self.conditions = data.conditions
 
+    @property
+    def noisy_dev(self) -> Condition:
+        """The one on which every choice is made."""
+        return next(c for c in self.conditions if c.split == "dev" and c.noise != CLEAN)
+
     def name(self, condition: Condition) -> str:
         source, reference = condition.stored.md5[condition.file], self._corpus.md5[self._reference(condition.split)]
         key = digest([VERSION, source, reference, self._config.decoding.model_dump()])
@@ -42,7 +47,10 @@ class Grid:
         return [c for c in self.conditions if not all(self._file(c, kind).exists() for kind in ("json", "txt", "npy"))]
 
     def scores(self) -> list[tuple[Condition, Score]]:
-        return [(c, Score(**read_record(self._file(c, "json"), FORMAT))) for c in self.conditions]
+        return [(condition, self.score(condition)) for condition in self.conditions]
+
+    def score(self, condition: Condition) -> Score:
+        return Score(**read_record(self._file(condition, "json"), FORMAT))
 
     def sources(self, condition: Condition) -> list[str]:
         return list(read_lines(self._root / condition.stored.path / condition.file))
@@ -57,13 +65,12 @@ class Grid:
         """[lines, 28]: each line's `Scores.bleu_statistics`, then its `chrf_statistics`."""
         return np.load(self._file(condition, "npy"))
 
-    def complete(self, threads: int, report: Callable[[int, int], None]) -> None:
-        """Score what is missing, reporting how many of how many conditions are done."""
+    def complete(self, missing: list[Condition], threads: int, report: Callable[[int, int], None]) -> None:
+        """Score these, reporting how many of how many conditions are done."""
         from sturdymt.evaluation.metrics import Scorer
         from sturdymt.inference.translator import Translator
 
-        missing, settings = self.missing(), self._config.decoding
-        translator = Translator(self._folder / "model", settings, threads)
+        translator = Translator(self._folder / "model", self._config.decoding, threads)
         scorers = {split: Scorer([self.references(split)], self._config.target) for split in {c.split for c in missing}}
         known: dict[str, str] = {}  # a line that noise left alone is translated once
         for done, condition in enumerate(missing):
@@ -77,7 +84,8 @@ class Grid:
                 write_lines(aside, translations)
             with written_aside(self._file(condition, "npy")) as aside, aside.open("wb") as file:
                 np.save(file, np.hstack([scores.bleu_statistics, scores.chrf_statistics]).astype(np.int32))
-            score = Score(scores.bleu, scores.chrf, scores.signature, settings.decoder, translator.decoder.precision)
+            decoder = translator.decoder
+            score = Score(scores.bleu, scores.chrf, scores.signature, decoder.name, decoder.precision)
             write_record(self._file(condition, "json"), FORMAT, asdict(score))
 
     def _reference(self, split: str) -> str:

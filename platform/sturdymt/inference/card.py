@@ -5,16 +5,17 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ValidationError
 
+from sturdymt.config.schema import Config
 from sturdymt.files import read_record, write_record
 from sturdymt_models.architectures.config import TransformerConfig
 from sturdymt_models.errors import UserError
+from sturdymt_models.segmentation.sides import segmenter
 
 FORMAT = 1
 CARD = "model.json"
 WEIGHTS = "model.safetensors"
 CTRANSLATE2 = "ctranslate2"
 TRAINING = "training.json"
-FILES = (CARD, WEIGHTS, TRAINING, "sentencepiece.model", f"{CTRANSLATE2}/model.bin")
 
 
 class Card(BaseModel):
@@ -23,6 +24,7 @@ class Card(BaseModel):
     model: TransformerConfig
     segmentation: str
     vocabulary: int
+    source_vocabulary: int | None = None  # if the source has its own
     max_tokens: int
     parameters: int
 
@@ -38,6 +40,16 @@ class Card(BaseModel):
 
     def write(self, folder: Path) -> None:
         write_record(folder / CARD, FORMAT, self.model_dump())
+
+
+def converts(model: TransformerConfig) -> bool:
+    """Whether CTranslate2 can run it."""
+    return model.architecture == "transformer"
+
+
+def model_files(config: Config) -> set[str]:
+    segmenters = (segmenter(name).FILE for name in ("bpe", config.segmentation.name))
+    return {CARD, WEIGHTS, TRAINING, *segmenters, *([f"{CTRANSLATE2}/model.bin"] if converts(config.model) else [])}
 
 
 def read_training(folder: Path) -> dict[str, Any]:

@@ -9,10 +9,10 @@ from torch import nn
 
 from sturdymt.inference.limits import output_limit
 from sturdymt_models.architectures.transformer import Sublayer, Transformer, sinusoids
-from sturdymt_models.segmentation.bpe import Bpe
+from sturdymt_models.segmentation.sides import Sides
 
 
-def convert(network: Transformer, bpe: Bpe, max_tokens: int, folder: Path) -> None:
+def convert(network: Transformer, segmenters: Sides, max_tokens: int, folder: Path) -> None:
     config = network.config
     spec = TransformerSpec.from_config(
         (config.encoder_layers, config.decoder_layers),
@@ -20,8 +20,9 @@ def convert(network: Transformer, bpe: Bpe, max_tokens: int, folder: Path) -> No
         pre_norm=config.norm == "pre",
         activation=Activation.RELU if config.activation == "relu" else Activation.GELU,
     )
-    table = network.embedding.weight.detach().numpy()
-    spec.encoder.embeddings[0].weight = spec.decoder.embeddings.weight = spec.decoder.projection.weight = table
+    _copy(network.source_embedding or network.embedding, spec.encoder.embeddings[0])
+    spec.decoder.embeddings.weight = spec.decoder.projection.weight = network.embedding.weight.detach().numpy()
+    # No source is longer: see CHARACTERS_PER_TOKEN.
     positions = sinusoids(output_limit(max_tokens) + 1, config.dim, torch.device("cpu"), torch.float32).numpy()
     sides: list[tuple[Any, Any, nn.Module]] = [
         (spec.encoder, network.encoder, network.encoder_norm),
@@ -39,8 +40,8 @@ def convert(network: Transformer, bpe: Bpe, max_tokens: int, folder: Path) -> No
                 _copy_sublayer(ours.source_attention, theirs.attention.layer_norm, queries, out)
                 _copy(ours.source_keys_values, keys_values)
     spec.config.add_source_eos = True
-    spec.register_source_vocabulary(bpe.pieces)
-    spec.register_target_vocabulary(bpe.pieces)
+    spec.register_source_vocabulary(segmenters.source.pieces)
+    spec.register_target_vocabulary(segmenters.target.pieces)
     spec.validate()
     spec.optimize()
     folder.mkdir()

@@ -7,29 +7,31 @@ from typing import Protocol
 
 from sturdymt.config.schema import Decoding
 from sturdymt.inference.card import CTRANSLATE2
-from sturdymt.inference.limits import output_limit
 from sturdymt_models.ragged import Ragged
-from sturdymt_models.segmentation.bpe import Bpe
+from sturdymt_models.segmentation.sides import Sides
 from sturdymt_models.segmentation.symbols import NEVER_OUTPUT
 
 Rows = list[list[int]]
+Batches = Sequence[tuple[Rows, int]]  # each with the most tokens that an output may have
 
 
 class Decoder(Protocol):
+    name: str
     precision: str
 
-    def __call__(self, batches: Sequence[Rows]) -> Iterator[Rows]:
-        """The rows of one batch must have the same `output_limit`."""
+    def __call__(self, batches: Batches) -> Iterator[Rows]: ...
 
 
 class Ctranslate2Decoder:
     """Needs no torch."""
 
-    def __init__(self, folder: Path, bpe: Bpe, settings: Decoding, threads: int) -> None:
+    name = "ctranslate2"
+
+    def __init__(self, folder: Path, sides: Sides, settings: Decoding, threads: int) -> None:
         import ctranslate2
 
-        self._settings, self._pieces = settings, bpe.pieces
-        self._ids = {piece: index for index, piece in enumerate(bpe.pieces)}
+        self._settings, self._source, self._target = settings, sides.source.pieces, sides.target.pieces
+        self._ids = {piece: index for index, piece in enumerate(self._target)}
         on_gpu = ctranslate2.get_cuda_device_count() > 0 and _has_cublas_12()
         device = "cuda" if on_gpu else "cpu"
         native = settings.precision in ctranslate2.get_supported_compute_types(device)
@@ -44,39 +46,40 @@ class Ctranslate2Decoder:
         )
         self.precision: str = self._translator.compute_type
 
-    def __call__(self, batches: Sequence[Rows]) -> Iterator[Rows]:
+    def __call__(self, batches: Batches) -> Iterator[Rows]:
         pending = [
             self._translator.translate_batch(
-                [[self._pieces[token] for token in row] for row in batch],
+                [[self._source[token] for token in row] for row in batch],
                 asynchronous=True,
                 beam_size=self._settings.beam,
                 length_penalty=self._settings.length_penalty,
                 max_input_length=0,
-                max_decoding_length=output_limit(len(batch[0])),
-                suppress_sequences=[[self._pieces[token]] for token in NEVER_OUTPUT],
+                max_decoding_length=limit,
+                suppress_sequences=[[self._target[token]] for token in NEVER_OUTPUT],
             )
-            for batch in batches
+            for batch, limit in batches
         ]
         for batch in pending:
             yield [[self._ids[piece] for piece in future.result().hypotheses[0]] for future in batch]
 
 
 class TorchDecoder:
-    precision = "float32"
+    name, precision = "torch", "float32"
 
-    def __init__(self, folder: Path, settings: Decoding) -> None:
+    def __init__(self, folder: Path, settings: Decoding, threads: int) -> None:
         import torch
 
         from sturdymt.inference.weights import load_network
 
+        torch.set_num_threads(threads)
         self._settings = settings
         self._network = load_network(folder).requires_grad_(False).to("cuda" if torch.cuda.is_available() else "cpu")
 
-    def __call__(self, batches: Sequence[Rows]) -> Iterator[Rows]:
+    def __call__(self, batches: Batches) -> Iterator[Rows]:
         from sturdymt_models.search.beam import beam_search
 
-        for batch in batches:
-            decoding, limit = self._network.start(Ragged.of(batch)), output_limit(len(batch[0]))
+        for batch, limit in batches:
+            decoding = self._network.start(Ragged.of(batch))
             yield beam_search(decoding, len(batch), self._settings.beam, self._settings.length_penalty, limit)
 
 

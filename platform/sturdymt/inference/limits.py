@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sturdymt_models.segmentation.bpe import Bpe
+from sturdymt_models.segmentation.sides import Segmenter
 
 _SENTENCE_ENDS = tuple(".!?…。！？।؟")
 
@@ -12,15 +12,15 @@ def output_limit(source_tokens: int) -> int:
     return 24 * (source_tokens // 8 + 1) + 16
 
 
-def split_long(tokens: list[int], limit: int, bpe: Bpe) -> Iterator[list[int]]:
+def split_long(tokens: list[int], limit: int, segmenter: Segmenter) -> Iterator[list[int]]:
     """A line that fits stays whole. A longer one is split into sentences, then between words, then anywhere."""
     if len(tokens) <= limit:
         yield from [tokens] if tokens else []
         return
     start = word = 0
     for index in range(1, len(tokens)):
-        piece = bpe.pieces[tokens[index - 1]]
-        if bpe.starts_word(tokens[index]):
+        piece = segmenter.pieces[tokens[index - 1]]
+        if segmenter.starts_word(tokens[index]):
             word = index
         if piece.endswith(_SENTENCE_ENDS) and (word == index or not piece.isascii()):
             cut = index

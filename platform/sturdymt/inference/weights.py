@@ -8,34 +8,39 @@ from torch import Tensor
 
 from sturdymt.config.schema import Config
 from sturdymt.files import write_record, written_aside
-from sturdymt.inference.card import CTRANSLATE2, FORMAT, TRAINING, WEIGHTS, Card
+from sturdymt.inference.card import CTRANSLATE2, FORMAT, TRAINING, WEIGHTS, Card, converts
 from sturdymt.inference.conversion import convert
+from sturdymt_models.architectures.networks import make_network
 from sturdymt_models.architectures.transformer import Transformer
-from sturdymt_models.segmentation.bpe import Bpe
+from sturdymt_models.segmentation.sides import Sides
 
 
-def save_model(folder: Path, config: Config, bpe: Bpe, weights: dict[str, Tensor], training: dict[str, Any]) -> None:
+def save_model(
+    folder: Path, config: Config, sides: Sides, weights: dict[str, Tensor], training: dict[str, Any]
+) -> None:
     """The folder appears whole or not at all."""
     card = Card(
         direction=config.direction,
         method=config.method.name,
         model=config.model,
         segmentation=config.segmentation.name,
-        vocabulary=len(bpe),
+        vocabulary=sides.sizes[0],
+        source_vocabulary=sides.sizes[1],
         max_tokens=config.segmentation.max_tokens,
         parameters=sum(tensor.numel() for tensor in weights.values()),
     )
     with written_aside(folder) as aside:
         aside.mkdir()
         card.write(aside)
-        bpe.save(aside)
+        sides.save(aside)
         save_file(weights, aside / WEIGHTS)
         write_record(aside / TRAINING, FORMAT, training)
-        convert(load_network(aside), bpe, card.max_tokens, aside / CTRANSLATE2)
+        if converts(config.model):
+            convert(load_network(aside), sides, card.max_tokens, aside / CTRANSLATE2)
 
 
 def load_network(folder: Path) -> Transformer:
     card = Card.read(folder)
-    network, weights = Transformer(card.model, card.vocabulary), load_file(folder / WEIGHTS)
+    network, weights = make_network(card.model, card.vocabulary, card.source_vocabulary), load_file(folder / WEIGHTS)
     network.load_state_dict(weights | {"output.weight": weights["embedding.weight"]})
     return network.eval()

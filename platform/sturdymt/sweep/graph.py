@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from sturdymt.config.schema import Config
 from sturdymt.config.settings import Settings
 from sturdymt.config.sweeps import Sweep
 from sturdymt.data.sources import check_languages
-from sturdymt.data.stages import model_data
+from sturdymt.data.stages import ModelData, model_data
 from sturdymt.data.store import NotMade, Store
 from sturdymt.files import digest
 from sturdymt.sweep.keys import data_settings, training_settings
@@ -37,12 +38,12 @@ def graph(workspace: Workspace, sweep: Sweep) -> list[Node]:
     def add(config: Config, above: str | None, chosen: Settings) -> str:
         key = digest([training_settings(workspace.root, config), data_settings(config), above])
         node = nodes.setdefault(key, Node(config, nodes[above] if above else None, chosen))
-        node.chosen = _agreed(node.chosen, chosen)
+        node.chosen = agreed(node.chosen, chosen)
         return key
 
     for point in sweep.points:
-        shared = {key: value for key, value in point.chosen.items() if not key.startswith("method")}
-        add(point.config, add(point.baseline, None, shared) if point.baseline else None, point.chosen)
+        baseline = add(point.baseline, None, point.chosen_for_baseline) if point.baseline else None
+        add(point.config, baseline, point.chosen)
     for node in nodes.values():
         check_languages(node.config)
     name, count = Counter(node.name for node in nodes.values()).most_common(1)[0]
@@ -67,7 +68,7 @@ def make_trials(store: Store, nodes: list[Node]) -> list[Trial]:
                     "Run each test set or error list as a sweep of its own, with --name."
                 )
         made[node] = trial = trials.setdefault(trial.key, trial)
-        trial.chosen = _agreed(trial.chosen, node.chosen)
+        trial.chosen = agreed(trial.chosen, node.chosen)
     return list(trials.values())
 
 
@@ -86,12 +87,15 @@ def cached(workspace: Workspace, nodes: list[Node]) -> Iterator[bool]:
 
 
 def _trial(store: Store, node: Node, made: dict[Node, Trial], scored: bool = True) -> Trial:
-    config, baseline = node.config, made[node.baseline] if node.baseline else None
-    data = model_data(store, config, scored)
-    key = digest([training_settings(store.root, config), data.training_inputs(config), baseline and baseline.key])
-    return Trial(key, store.root, store.root, config, data, baseline, node.chosen)
+    baseline = made[node.baseline] if node.baseline else None
+    return keyed_trial(store.root, node.config, model_data(store, node.config, scored), baseline, node.chosen)
 
 
-def _agreed(first: Settings, second: Settings) -> Settings:
+def keyed_trial(root: Path, config: Config, data: ModelData, baseline: Trial | None, chosen: Settings) -> Trial:
+    key = digest([training_settings(root, config), data.training_inputs(config), baseline and baseline.key])
+    return Trial(key, root, root, config, data, baseline, chosen)
+
+
+def agreed(first: Settings, second: Settings) -> Settings:
     """A setting on which two points differ, and yet give one model, says nothing about that model."""
     return {key: value for key, value in first.items() if key in second and second[key] == value}

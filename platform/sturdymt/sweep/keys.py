@@ -14,7 +14,7 @@ TRAINING_VERSION = 1
 def training_settings(root: Path, config: Config) -> dict[str, Any]:
     """Without the data and the baseline. The hardware's shape is left out, since the batch is global."""
     method, phase = config.method, config.phase
-    schedule = set(Phase.model_fields) - (set() if phase.schedule == "staircase" else {"stairs"})
+    schedule = set(Phase.model_fields) - phase.ignored
     return {
         "version": TRAINING_VERSION,
         "direction": config.direction,
@@ -34,6 +34,6 @@ def data_settings(config: Config) -> dict[str, Any]:
     noise = config.noise.model_dump(exclude=set() if config.noise.rate is None else {"sentences"})
     return {
         "data": config.data.model_dump(exclude={"name", "lexicon"}),
-        "segmentation": config.segmentation.model_dump(),
+        "segmentation": config.segmentation.in_use,
         "noise": [noise, config.data.lexicon] if config.method.noisy else None,
     }

@@ -17,7 +17,7 @@ from sturdymt.data.sources import find_error_list, find_source
 from sturdymt.data.stages import model_data
 from sturdymt.data.store import Store, Stored, open_store
 from sturdymt.data.versioning import tracked_hash
-from sturdymt.data.vocabulary import vocabulary
+from sturdymt.data.vocabulary import source_vocabulary, vocabulary
 from sturdymt.files import digest, file_md5, write_record
 from sturdymt.sweep.graph import graph
 from sturdymt.workspace import Workspace
@@ -27,7 +27,9 @@ FORMAT = 1
 
 DATA_STAGES: dict[str, Callable[[Store, Config], object]] = {
     "corpus": corpus,
-    "vocabulary": lambda store, config: vocabulary(store, config, corpus(store, config)),
+    "vocabulary": lambda store, config: [
+        stage(store, config, corpus(store, config)) for stage in (vocabulary, source_vocabulary)
+    ],
     "noise": model_data,
 }
 
@@ -58,7 +60,7 @@ def _inputs(store: Store, config: Config) -> dict[str, Any]:
     kinds = {*config.evaluation.kinds, config.evaluation.dev_kind, *([config.noise.kind] if noisy else [])}
     return {
         "corpus": {"languages": source.languages, "text": source.identity, "limit": config.data.max_characters},
-        "vocabulary": config.segmentation.model_dump(),
+        "vocabulary": config.segmentation.in_use | {"source": config.source},
         "noise": config.model_dump(include={"direction", "evaluation", *(("noise", "seed") if noisy else ())})
         | {"error_list": store.source_md5(find_error_list(store, config)) if kinds & set(LIST_KINDS) else None},
     }

@@ -1,8 +1,10 @@
 """A sweep from start to end: data, models, tracking, report. `dvc repro`, `sweep` and `train` all come here."""
 
 import time
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import cache, partial
+from itertools import chain
 from typing import Protocol
 
 from sturdymt.config.sweeps import Sweep
@@ -13,8 +15,10 @@ from sturdymt.report.results import Result
 from sturdymt.report.writing import write_report
 from sturdymt.storage import Storage
 from sturdymt.sweep.graph import graph, make_trials
+from sturdymt.sweep.halving import Halving
 from sturdymt.sweep.placement import MOST_THREADS
 from sturdymt.sweep.plugins import check_objectives
+from sturdymt.sweep.rounds import further_rounds
 from sturdymt.trial import sharing
 from sturdymt.trial.claims import Claims
 from sturdymt.trial.folder import Trial
@@ -23,7 +27,8 @@ from sturdymt.trial.work import BASELINE_FAILED, Listener, Update, cause, work_o
 from sturdymt.workspace import Workspace
 from sturdymt_models.errors import UserError
 
-Launcher = Callable[[Plan, list[Trial], Storage | None, Claims, Listener], None]
+Launch = Callable[[list[Trial], Halving, Listener], None]
+Launcher = Callable[[Plan, Storage | None, Claims], AbstractContextManager[Launch]]
 
 
 class Display(Listener, Protocol):
@@ -47,73 +52,99 @@ def make_plan(workspace: Workspace, sweep: Sweep, storage: Storage | None, displ
         with workspace.lock("data"):
             versioning.push(workspace.root, paths, storage.dvc_remote)
     hashes = {path.as_posix(): versioning.tracked_hash(workspace.root / path) for path in paths}
-    return Plan(sweep.name, sweep.command, workspace.git_state(), hashes, trials)
+    return Plan(sweep.name, sweep.command, workspace.git_state(), hashes, trials, sweep.strategy)
 
 
-def prepare_trials(workspace: Workspace, plan: Plan, storage: Storage | None, force: bool = False) -> None:
+def prepare_trials(workspace: Workspace, trials: list[Trial], storage: Storage | None, force: bool = False) -> None:
     with workspace.lock("trials"), Claims(workspace, storage) as claims:
-        for trial in plan.trials:
+        for trial in trials:
             sharing.prepare(trial, storage, claims, force)
 
 
 def run_plan(
-    workspace: Workspace, plan: Plan, storage: Storage | None, launch: Launcher, display: Display, force: bool = False
+    workspace: Workspace, plan: Plan, storage: Storage | None, launcher: Launcher, display: Display, force: bool = False
 ) -> tuple[list[Result], str | None]:
     """Each model's result, and why MLflow is behind, if it is. A named plan gets a parent run and a report."""
     from sturdymt.tracking.tracker import Tracker
 
     tracker = Tracker(workspace, plan, display.say)
-    prepare_trials(workspace, plan, storage, force)
-    display.planned(plan.trials)
+    prepare_trials(workspace, plan.trials, storage, force)
     with Claims(workspace, storage) as claims, tracker.running(claims):
-        outcome = _Outcome(tracker, display)
-        for trial in plan.trials:
-            if trial.done:
-                tracker.ended(trial, None)
-            else:
-                outcome.errors[trial] = "It did not finish."
-        if outcome.errors:
-            launch(plan, list(outcome.errors), storage, claims, outcome)
+        outcome, halving = _Outcome(tracker, display), Halving(plan.strategy.stopping, storage)
+        with ExitStack() as stack:
+            launch = cache(lambda: stack.enter_context(launcher(plan, storage, claims)))  # only if there is work
+            for turn, trials in enumerate(chain([plan.trials[:]], further_rounds(workspace, plan, outcome.score))):
+                if turn:
+                    prepare_trials(workspace, trials, storage, force)
+                display.planned(trials)
+                halving.enter(trials)
+                if unfinished := outcome.begin(trials, halving):
+                    launch()(unfinished, halving, outcome)
         ids = tracker.run_ids()
-        results = [Result(trial, ids.get(trial, ""), outcome.errors.get(trial)) for trial in plan.trials]
+        results = [Result(t, ids.get(t, ""), outcome.errors.get(t), outcome.stops.get(t)) for t in plan.trials]
         if plan.name:
             with workspace.lock(f"report-{plan.name}"):  # until MLflow has this sweep's files, not another's
                 tracker.log_report(write_report(workspace, plan, results, storage))
     return results, tracker.problem
 
 
-def on_ray(plan: Plan, trials: list[Trial], storage: Storage | None, claims: Claims, listener: Listener) -> None:
+@contextmanager
+def on_ray(plan: Plan, storage: Storage | None, claims: Claims) -> Iterator[Launch]:
     from sturdymt.sweep.connection import job_ray, local_ray
 
     with job_ray() if ray_job() else local_ray():
         from sturdymt.sweep.site import Site
         from sturdymt.sweep.tuning import tune_trials
 
-        tune_trials(trials, Site(storage, plan.hashes, bool(ray_job())), claims, listener)
+        yield partial(tune_trials, Site(storage, plan.hashes, bool(ray_job())), claims)
 
 
-def in_process(plan: Plan, trials: list[Trial], storage: Storage | None, claims: Claims, listener: Listener) -> None:
-    threads = trials[0].config.cluster.cpus or min(available_cores(), MOST_THREADS)
-    for trial in trials:
-        try:
-            if trial.baseline and not trial.baseline.trained:
-                raise UserError(BASELINE_FAILED)
-            if not claims.take(trial.key):
-                listener.updated(trial, Update("waiting", 0, trial.config.phase.steps, []))
-            while not claims.take(trial.key):
-                time.sleep(0.5)
-            work_on(trial, storage, threads, partial(listener.updated, trial))
-        except Exception as error:
-            listener.ended(trial, cause(error))
-        else:
-            listener.ended(trial, None)
-        claims.release(trial.key)
+@contextmanager
+def in_process(plan: Plan, storage: Storage | None, claims: Claims) -> Iterator[Launch]:
+    """For `sturdy train`, which stops nothing early."""
+
+    def launch(trials: list[Trial], halving: Halving, listener: Listener) -> None:
+        threads = trials[0].config.cluster.cpus or min(available_cores(), MOST_THREADS)
+        for trial in trials:
+            try:
+                if trial.baseline and not trial.baseline.trained:
+                    raise UserError(BASELINE_FAILED)
+                if not claims.take(trial.key):
+                    listener.updated(trial, Update("waiting", 0, trial.config.phase.steps, []))
+                while not claims.take(trial.key):
+                    time.sleep(0.5)
+                work_on(trial, storage, threads, partial(listener.updated, trial))
+            except Exception as error:
+                listener.ended(trial, cause(error))
+            else:
+                listener.ended(trial, None)
+            claims.release(trial.key)
+
+    yield launch
 
 
 class _Outcome:
-    def __init__(self, *listeners: Listener) -> None:
-        self._listeners = listeners
+    def __init__(self, tracker: Listener, display: Listener) -> None:
+        self._tracker, self._listeners = tracker, (tracker, display)
         self.errors: dict[Trial, str | None] = {}
+        self.stops: dict[Trial, tuple[int, float]] = {}
+
+    def begin(self, trials: list[Trial], halving: Halving) -> list[Trial]:
+        """Gives those that need work."""
+        for trial in trials:
+            if trial.done:
+                self._tracker.ended(trial, None)
+            elif verdict := halving.verdict(trial):
+                self.stopped(trial, *verdict)
+            else:
+                self.errors[trial] = "It did not finish."
+        return [trial for trial in trials if self.errors.get(trial)]
+
+    def score(self, trial: Trial) -> float:
+        """The last noisy dev BLEU that it had. A failure counts as 0, which steers a search away from it."""
+        if trial in self.stops:
+            return self.stops[trial][1]
+        return 0 if self.errors.get(trial) else trial.grid.score(trial.grid.noisy_dev).bleu
 
     def updated(self, trial: Trial, update: Update) -> None:
         for listener in self._listeners:
@@ -123,3 +154,8 @@ class _Outcome:
         self.errors[trial] = error
         for listener in self._listeners:
             listener.ended(trial, error)
+
+    def stopped(self, trial: Trial, step: int, bleu: float) -> None:
+        self.errors[trial], self.stops[trial] = None, (step, bleu)
+        for listener in self._listeners:
+            listener.stopped(trial, step, bleu)

@@ -28,16 +28,18 @@ _PLAN, _OUTCOME = "plan.json", "outcome.json"
 
 def submit(workspace: Workspace, plan: Plan, jobs: "Jobs", storage: Storage, display: Display, force: bool) -> str:
     """The job that runs this plan: one that is running already, or a new one."""
-    label = digest([storage.url, plan.name, plan.dump()["trials"]])
+    label = digest([storage.url, plan.name, plan.dump()["trials"], plan.dump()["strategy"]])
     if job := jobs.running(label):
         if force:
             raise UserError(f"This sweep is running as {job}. Stop it before --force: ray job stop {job}")
         display.say(f"This sweep is running already, as {job}.")
         return job
-    prepare_trials(workspace, plan, storage, force)
+    prepare_trials(workspace, plan.trials, storage, force)
     with jobs.package() as folder:
         # Ray gives jobs with equal files one folder, so each gets a file that differs.
-        write_record(folder / _PLAN, FORMAT, {"plan": plan.dump(), "unique": uuid.uuid4().hex})
+        write_record(folder / _PLAN, FORMAT, {"plan": plan.dump(), "force": force, "unique": uuid.uuid4().hex})
+        if plan.strategy.cells and workspace.presets.is_dir():  # the job composes Optuna's further draws
+            shutil.copytree(workspace.presets, Workspace(folder).presets)
         for target in {trial.config.method.target for trial in plan.trials}:
             for file in plugin_files(workspace.root, target).values():
                 if file.is_relative_to(workspace.root) and "site-packages" not in file.parts:
@@ -49,7 +51,7 @@ def submit(workspace: Workspace, plan: Plan, jobs: "Jobs", storage: Storage, dis
 
 
 def collect(
-    workspace: Workspace, plan: Plan, jobs: "Jobs", job: str, storage: Storage, display: Display
+    workspace: Workspace, jobs: "Jobs", job: str, storage: Storage, display: Display
 ) -> tuple[list[Result], str | None]:
     """Follow the job, then bring its models, scores and report to the workspace. Only Ctrl-C stops the job."""
     for disconnection in (signal.SIGHUP, signal.SIGTERM):
@@ -67,8 +69,9 @@ def collect(
     local = workspace.private("jobs") / f"{job}.json"
     storage.get(Path("jobs", job, _OUTCOME), local)
     outcome = read_record(local, FORMAT)
-    prepare_trials(workspace, plan, storage)
-    results = [Result(trial, *outcome["results"][trial.key]) for trial in plan.trials]
+    plan = Plan.load(outcome["plan"], workspace.root)
+    prepare_trials(workspace, plan.trials, storage)
+    results = [Result(trial, *rest) for trial, rest in zip(plan.trials, outcome["results"], strict=True)]
     with workspace.lock(f"report-{plan.name}"):
         write_report(workspace, plan, results, None)
     return results, outcome["tracking"]
@@ -76,11 +79,12 @@ def collect(
 
 def run_submitted(workspace: Workspace, storage: Storage, display: Display) -> tuple[list[Result], str | None]:
     """The job's side, in the folder that `submit` sent."""
-    plan = Plan.load(read_record(workspace.root / _PLAN, FORMAT)["plan"], workspace.root)
+    sent = read_record(workspace.root / _PLAN, FORMAT)
+    plan = Plan.load(sent["plan"], workspace.root)
     storage.check(ray_job())
     versioning.pull(workspace.root, {Path(path): md5 for path, md5 in plan.hashes.items()}, storage.dvc_remote)
-    results, problem = run_plan(workspace, plan, storage, on_ray, display)
-    content = {"results": {r.trial.key: [r.run_id, r.error] for r in results}, "tracking": problem}
+    results, problem = run_plan(workspace, plan, storage, on_ray, display, sent["force"])
+    content = {"plan": plan.dump(), "results": [[r.run_id, r.error, r.stopped] for r in results], "tracking": problem}
     write_record(workspace.root / _OUTCOME, FORMAT, content)
     storage.put(workspace.root / _OUTCOME, Path("jobs", ray_job() or "", _OUTCOME))
     return results, problem

@@ -10,6 +10,7 @@ from ray import tune
 from ray.tune.experiment import Trial as TuneTrial
 from ray.tune.integration.ray_train import TuneReportCallback
 
+from sturdymt.sweep.halving import Halving
 from sturdymt.sweep.placement import Placement, place
 from sturdymt.sweep.site import Site, machines
 from sturdymt.sweep.worker_group import run_on_group
@@ -22,7 +23,7 @@ from sturdymt_models.errors import UserError
 ATTEMPTS = 3  # in a row without getting further. A trial that keeps moving survives any number of pre-emptions.
 
 
-def tune_trials(trials: list[Trial], site: Site, claims: Claims, listener: Listener) -> None:
+def tune_trials(site: Site, claims: Claims, trials: list[Trial], halving: Halving, listener: Listener) -> None:
     os.environ.update(
         TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1",  # MLflow is the record
         TUNE_DISABLE_SIGINT_HANDLER="1",
@@ -34,7 +35,7 @@ def tune_trials(trials: list[Trial], site: Site, claims: Claims, listener: Liste
         resources = {"CPU": placement.threads, "GPU": placement.gpus}
     else:  # Tune's actor only waits for the ranks, and does so beside the driver
         resources = {f"node:{ray.util.get_node_ip_address()}": 0.001}
-    graph = _Graph(trials, site, claims, listener)
+    graph = _Graph(trials, site, claims, halving, listener)
     work = tune.with_parameters(_work, trials=graph.by_key, site=site, placement=placement)
     with tempfile.TemporaryDirectory() as scratch:
         tune.Tuner(
@@ -48,19 +49,19 @@ def tune_trials(trials: list[Trial], site: Site, claims: Claims, listener: Liste
 
 def _work(config: dict[str, Any], trials: dict[str, Trial], site: Site, placement: Placement) -> None:
     """One rank trains in Tune's own actor, which is reused; starting a worker group takes many seconds."""
-    trial, failure = trials[config["key"]], None
+    trial, until, failure = trials[config["key"]], config["until"], None
     try:
         if site.trained(trial) or placement.ranks == 1:
             with site.reach(trial) as here:
-                work_on(here, site.storage, placement.threads, lambda update: tune.report({"update": update}))
+                work_on(here, site.storage, placement.threads, lambda update: tune.report({"update": update}), until)
         else:
-            _work_on_group(trial, site, placement)
+            _work_on_group(trial, until, site, placement)
     except UserError as error:
         failure = cause(error)
     tune.report({"update": None, "failure": failure})
 
 
-def _work_on_group(trial: Trial, site: Site, placement: Placement) -> None:
+def _work_on_group(trial: Trial, until: int | None, site: Site, placement: Placement) -> None:
     to_tune: Any = TuneReportCallback()
 
     def send(update: Update) -> None:
@@ -68,7 +69,7 @@ def _work_on_group(trial: Trial, site: Site, placement: Placement) -> None:
 
     def on_rank(rank: int) -> None:
         with site.reach(trial) as here:
-            work_on(here, site.storage, placement.threads, send, rank)
+            work_on(here, site.storage, placement.threads, send, until, rank)
 
     run_on_group(on_rank, trial.path.name, placement)
 
@@ -84,10 +85,10 @@ class _NotSaved:
 
 
 class _Graph(_NotSaved, tune.search.Searcher):
-    def __init__(self, trials: list[Trial], site: Site, claims: Claims, listener: Listener) -> None:
+    def __init__(self, trials: list[Trial], site: Site, claims: Claims, halving: Halving, listener: Listener) -> None:
         super().__init__()
         self.by_key = {trial.key: trial for trial in trials}
-        self._site, self._claims, self._listener = site, claims, listener
+        self._site, self._claims, self._halving, self._listener = site, claims, halving, listener
         self._waiting, self._running, self._contended = dict.fromkeys(trials), set[Trial](), set[Trial]()
         self._furthest: Counter[Trial] = Counter()
         self._crashes: Counter[Trial] = Counter()
@@ -102,7 +103,7 @@ class _Graph(_NotSaved, tune.search.Searcher):
             elif self._claims.take(trial.key):  # otherwise another sweep is making it, and it waits at no cost
                 del self._waiting[trial]
                 self._running.add(trial)
-                return {"key": trial.key}
+                return {"key": trial.key, "until": self._halving.until(trial)}
             elif trial not in self._contended:
                 self._contended.add(trial)
                 self._listener.updated(trial, Update("waiting", 0, trial.config.phase.steps, []))
@@ -117,12 +118,17 @@ class _Graph(_NotSaved, tune.search.Searcher):
     def ended(self, trial: Trial, error: str | None) -> None:
         if self._site.storage and not error:
             try:
-                sharing.pull(trial, self._site.storage, "scores")
+                sharing.pull(trial, self._site.storage, *sharing.RESULTS)
             except Exception as problem:
                 return self.crashed(trial, problem)
         self._running.discard(trial)
+        self._halving.judge([trial])
+        verdict = self._halving.verdict(trial)
+        if not (error or verdict or trial.trained):  # it has passed a rung
+            self._waiting = {trial: None} | self._waiting
+            return None
         self._claims.release(trial.key)
-        return self._listener.ended(trial, error)
+        return self._listener.stopped(trial, *verdict) if verdict else self._listener.ended(trial, error)
 
     def crashed(self, trial: Trial, error: BaseException) -> None:
         if trial not in self._running:

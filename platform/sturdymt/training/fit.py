@@ -13,7 +13,8 @@ from sturdymt.training.checkpoints import Checkpoints
 from sturdymt.training.curve import Point
 from sturdymt.training.engine import WEIGHTS, Engine, join_ranks
 from sturdymt.training.hardware import Hardware
-from sturdymt.training.loop import train
+from sturdymt.training.loop import AVERAGE, train
+from sturdymt_models.architectures.networks import make_network
 from sturdymt_models.architectures.transformer import Transformer
 
 
@@ -28,15 +29,20 @@ def fit(
     baseline: Transformer | None,
     checkpoints: Checkpoints,
     report: Callable[[list[Point]], None],
+    until: int | None = None,
 ) -> Trained:
-    """Start from `baseline`, which is used up, or from scratch. Every rank calls this."""
+    """Start from `baseline`, which is used up, or from scratch. Every rank calls this.
+
+    With `until`, it pauses after that step, and another call goes on from there.
+    """
     hardware = Hardware.choose(config.cluster)
     join_ranks(hardware)
     hardware = hardware.agreed()
     torch.manual_seed(config.seed)
-    network = baseline or Transformer(config.model, len(stream.bpe))
+    network = baseline or make_network(config.model, *stream.sides.sizes)
     objective = resolve_name(config.method.target)(network, config.train.label_smoothing, **config.method.arguments)
     with closing(Engine(objective, config, hardware)) as engine:
-        final = train(engine, objective, stream, config, checkpoints, report)
-    weights = {name: final.state[WEIGHTS][f"model.{name}"] for name, _ in network.named_parameters()}
+        final = train(engine, objective, stream, config, checkpoints, report, until)
+    chosen = final.state.get(AVERAGE, final.state[WEIGHTS])
+    weights = {name: chosen[f"model.{name}"] for name, _ in network.named_parameters()}
     return Trained(weights, {"hardware": hardware.description | {"ranks": engine.ranks}, "curve": final.curve})

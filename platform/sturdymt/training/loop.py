@@ -21,6 +21,8 @@ from sturdymt_models.objectives.translation import Translation
 from sturdymt_models.ragged import Ragged
 from sturdymt_models.segmentation.symbols import UNK
 
+AVERAGE = "average"  # in a checkpoint's state: the mean of the weights at the averaged steps so far
+
 # A rank whose share of a batch is empty must still take part in the step. It runs this, at no weight.
 _STAND_IN = Batch(*[Ragged.of([[UNK]])] * 4)
 
@@ -32,9 +34,11 @@ def train(
     config: Config,
     checkpoints: Checkpoints,
     report: Callable[[list[Point]], None],
+    until: int | None,
 ) -> Checkpoint:
     """Train from the latest checkpoint, if any, and return the final state. Rank 0 reports the curve so far."""
-    phase = config.phase
+    phase, last = config.phase, until or config.phase.steps
+    averaged = phase.averaged_steps[::-1] if phase.average > 1 else range(0)
 
     def run_step(step: int, rate: float) -> dict[str, Tensor]:
         # Seeding each step leaves no random state to save.
@@ -43,19 +47,19 @@ def train(
         first, parts = engine.rank * engine.accumulation, engine.ranks * engine.accumulation
         return _step(engine, objective, [stream.part(step - 1, first + i, parts) for i in range(engine.accumulation)])
 
-    done, curve = 0, []
+    done, curve, mean = 0, [], {}
     if checkpoint := _latest(engine, checkpoints):
-        done, curve = checkpoint.step, checkpoint.curve
+        done, curve, mean = checkpoint.step, checkpoint.curve, checkpoint.state.get(AVERAGE, {})
         curve[-1]["resumed"] = 1
         engine.load({WEIGHTS: checkpoint.state[WEIGHTS]})
         run_step(done, rate=0)  # spreads the masters to the working weights, and makes room for the moments
-        engine.load(checkpoint.state, done)
+        engine.load({key: part for key, part in checkpoint.state.items() if key != AVERAGE}, done)
 
     window, started = [], time.perf_counter()
-    for step in range(done + 1, phase.steps + 1):
+    for step in range(done + 1, last + 1):
         rate = learning_rate(phase, step)
         window.append(run_step(step, rate))
-        saving = step % config.train.checkpoint_every == 0 or step == phase.steps
+        saving = step % config.train.checkpoint_every == 0 or step == last
         if saving or step % points_apart(phase.steps) == 0:
             curve.append({"step": step, "learning_rate": rate} | _summarise(engine, window, started))
             window, started = [], time.perf_counter()
@@ -63,8 +67,11 @@ def train(
                 raise diverged(step, config)
             if engine.rank == 0:
                 report(curve)
+        if step in averaged:
+            share = 1 / (averaged.index(step) + 1)
+            mean = {name: mean.get(name, now).lerp(now, share) for name, now in engine.state()[WEIGHTS].items()}
         if saving:
-            checkpoint = Checkpoint(step, engine.state(), curve)
+            checkpoint = Checkpoint(step, engine.state() | ({AVERAGE: mean} if mean else {}), curve)
             if not all(weights.isfinite().all() for weights in checkpoint.state[WEIGHTS].values()):
                 raise diverged(step, config)
             if engine.rank == 0:

@@ -8,7 +8,7 @@ from sturdymt.config.settings import Settings
 from sturdymt.data.stages import ModelData
 from sturdymt.evaluation.grid import Grid
 from sturdymt.files import read_record
-from sturdymt.inference.card import FILES
+from sturdymt.inference.card import model_files
 
 FORMAT = 1
 RECORD = "trial.json"
@@ -50,7 +50,7 @@ class Trial:
 
     @property
     def trained(self) -> bool:
-        return all((self.model / name).exists() for name in FILES)
+        return all((self.model / name).exists() for name in model_files(self.config))
 
     @property
     def done(self) -> bool:

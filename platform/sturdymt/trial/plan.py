@@ -1,14 +1,15 @@
 """All that is needed to run a sweep once its data exists. It travels to a cluster as JSON."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import TypeAdapter
 
+from sturdymt.config.sweeps import Strategy
 from sturdymt.trial.folder import Trial
 
-_TRIAL = TypeAdapter(Trial)
+_TRIAL, _STRATEGY = TypeAdapter(Trial), TypeAdapter(Strategy)
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,8 @@ class Plan:
     command: str
     git: tuple[str, bool] | None  # the commit, and whether tracked files differ from it
     hashes: dict[str, str]  # DVC's, by data folder
-    trials: list[Trial]  # each baseline before what starts from it
+    trials: list[Trial]  # each baseline before what starts from it. Optuna's further draws join them.
+    strategy: Strategy = field(default_factory=Strategy)
 
     def dump(self) -> dict[str, Any]:
         trials = [
@@ -25,7 +27,7 @@ class Plan:
             | {"baseline": trial.baseline.key if trial.baseline else None}
             for trial in self.trials
         ]
-        return vars(self) | {"trials": trials}
+        return vars(self) | {"trials": trials, "strategy": _STRATEGY.dump_python(self.strategy, mode="json")}
 
     @classmethod
     def load(cls, content: dict[str, Any], root: Path) -> Self:
@@ -33,4 +35,5 @@ class Plan:
         for record in content["trials"]:
             trial = trials[record["key"]] = _TRIAL.validate_python(record | {"baseline": None})
             trial.root, trial.home, trial.baseline = root, root, trials.get(record["baseline"])
-        return replace(cls(**content), trials=list(trials.values()))
+        strategy = _STRATEGY.validate_python(content["strategy"])
+        return replace(cls(**content), trials=list(trials.values()), strategy=strategy)

@@ -10,11 +10,13 @@ from pathlib import Path
 from sturdymt.files import remove, write_record, written_aside
 from sturdymt.inference.card import CARD
 from sturdymt.storage import Storage
+from sturdymt.trial import rungs
 from sturdymt.trial.claims import LAPSE_SECONDS, Claims
 from sturdymt.trial.folder import FORMAT, RECORD, Trial
 from sturdymt.workspace import Workspace
 from sturdymt_models.errors import UserError
 
+RESULTS = ("scores", rungs.FOLDER)
 _CARD = Path("model", CARD)  # sent last and removed first, so that it stands for a whole model
 
 
@@ -36,7 +38,7 @@ def prepare(trial: Trial, storage: Storage | None, claims: Claims, force: bool) 
         write_record(trial.folder / RECORD, FORMAT, {"identity": uuid.uuid4().hex, "baseline": trial.origin})
     if storage:
         _agree(trial, storage)
-        pull(trial, storage, "scores")
+        pull(trial, storage, *RESULTS)
         push(trial, storage)
 
 
@@ -62,7 +64,8 @@ def push(trial: Trial, storage: Storage) -> None:
     there, here = storage.files(trial.path), _local_files(trial)
     # The whole model goes, over any part of one that an earlier attempt left.
     model = _below("model", here) if trial.trained and _CARD not in there else set()
-    for file in sorted(model | (_below("scores", here) - there), key=_sending_order):
+    results = {file for part in RESULTS for file in _below(part, here)}
+    for file in sorted(model | (results - there), key=_sending_order):
         storage.put(trial.folder / file, trial.path / file)
     if trial.trained:
         _remove(trial, storage, _below("checkpoints", there))

@@ -4,7 +4,10 @@ import logging
 import os
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple, Protocol
 
 from sturdymt.redaction import redact
@@ -12,6 +15,7 @@ from sturdymt.storage import Storage
 from sturdymt.training.curve import Point
 from sturdymt.trial import sharing
 from sturdymt.trial.folder import Trial
+from sturdymt.trial.rungs import Rung, write_rung
 from sturdymt.workspace import Workspace
 from sturdymt_models.errors import UserError
 
@@ -36,17 +40,24 @@ class Listener(Protocol):
 
     def ended(self, trial: Trial, error: str | None) -> None: ...
 
+    def stopped(self, trial: Trial, step: int, bleu: float) -> None: ...
 
-def work_on(trial: Trial, storage: Storage | None, threads: int, send: Send, rank: int = 0) -> None:
-    """Do what is not done yet. The caller has claimed the trial. A `UserError` means that a retry would not help."""
+
+def work_on(
+    trial: Trial, storage: Storage | None, threads: int, send: Send, until: int | None = None, rank: int = 0
+) -> None:
+    """Do what is not done yet, or with `until`, train to that step and score the rung there.
+
+    The caller has claimed the trial. A `UserError` means that a retry would not help.
+    """
     if trial.config.cluster.gpus == 0:
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
     try:
         if storage:
             sharing.pull(trial, storage, *(("scores", "checkpoints") if rank == 0 else ()))
         if not trial.trained:
-            _train(trial, storage, threads, send, rank)
-        if rank == 0:
+            _train(trial, storage, threads, send, until, rank)
+        if rank == 0 and trial.trained:
             _score(trial, storage, threads, send)
     except Exception as error:
         log.exception("%s failed", trial.name)
@@ -64,7 +75,7 @@ def cause(error: BaseException) -> str:
     return " ".join(redact(text).split())[:600]
 
 
-def _train(trial: Trial, storage: Storage | None, threads: int, send: Send, rank: int) -> None:
+def _train(trial: Trial, storage: Storage | None, threads: int, send: Send, until: int | None, rank: int) -> None:
     from sturdymt.data.stream import Stream
     from sturdymt.inference.weights import load_network, save_model
     from sturdymt.training.checkpoints import Checkpoints
@@ -75,7 +86,7 @@ def _train(trial: Trial, storage: Storage | None, threads: int, send: Send, rank
 
     def report(curve: list[Point]) -> None:
         nonlocal sent, last
-        if time.monotonic() - last >= REPORT_SECONDS:
+        if time.monotonic() - last >= REPORT_SECONDS or curve[-1]["step"] == until:
             send(Update("training", int(curve[-1]["step"]), trial.config.phase.steps, curve[sent:]))
             sent, last = len(curve), time.monotonic()
 
@@ -88,18 +99,32 @@ def _train(trial: Trial, storage: Storage | None, threads: int, send: Send, rank
     stream = Stream(trial.root, trial.config, trial.data)
     baseline = load_network(trial.baseline.model) if trial.baseline else None
     release_gpu()  # of an earlier trial that failed in this process
-    trained = fit(trial.config, stream, baseline, checkpoints, report)
+    trained = fit(trial.config, stream, baseline, checkpoints, report, until)
     del baseline
     release_gpu()  # CTranslate2 cannot use what torch has cached
-    if rank == 0:
-        save_model(trial.model, trial.config, stream.bpe, *trained)
+    if rank == 0 and until is None:
+        save_model(trial.model, trial.config, stream.sides, *trained)
         checkpoints.clear()
+    elif rank == 0 and until:
+        bleu = None
+        if trained.record["curve"][-1]["step"] == until:
+            with TemporaryDirectory() as scratch:
+                so_far = replace(trial, home=Path(scratch))
+                save_model(so_far.model, trial.config, stream.sides, *trained)
+                grid = so_far.grid
+                grid.complete([grid.noisy_dev], threads, partial(_scoring, send))
+                bleu = grid.score(grid.noisy_dev).bleu
+        write_rung(trial, until, Rung(bleu), storage)
 
 
 def _score(trial: Trial, storage: Storage | None, threads: int, send: Send) -> None:
     if storage:
         sharing.push(trial, storage)  # so that a node lost while scoring costs no training
     if not trial.done:
-        trial.grid.complete(threads, lambda done, total: send(Update("scoring", done, total, [])))
+        trial.grid.complete(trial.grid.missing(), threads, partial(_scoring, send))
         if storage:
             sharing.push(trial, storage)
+
+
+def _scoring(send: Send, done: int, total: int) -> None:
+    send(Update("scoring", done, total, []))

@@ -1,4 +1,4 @@
 name: cd
 _target_: sturdymt_models.objectives.cd.ControlledDenoising
 alpha: 0.75
-beta: 0.25
+beta: 1-alpha

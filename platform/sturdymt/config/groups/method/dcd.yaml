@@ -1,4 +1,4 @@
 name: dcd
 _target_: sturdymt_models.objectives.dcd.DualChannel
 alpha: 0.9
-beta: 0.1
+beta: 1-alpha

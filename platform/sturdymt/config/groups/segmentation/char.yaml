@@ -1,0 +1,2 @@
+name: char
+size: 8000

@@ -1,0 +1,2 @@
+name: word
+size: 8000

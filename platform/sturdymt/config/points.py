@@ -1,0 +1,66 @@
+"""From a sweep's grids to the config of each model."""
+
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+from pathlib import Path
+
+from sturdymt.config.compose import make_config
+from sturdymt.config.schema import Config
+from sturdymt.config.settings import Grid, Settings, layer
+from sturdymt_models.errors import UserError
+
+MAX_POINTS = 10_000
+
+# These make no new model, so two values of one would be two names for the same run.
+_SHARED = ("evaluation.", "decoding.", "tracking.", "data.dev", "data.test", "data.name", "train.checkpoint_every")
+
+
+@dataclass(frozen=True)
+class Point:
+    """One model of a sweep. A fine-tuned one comes with the baseline that it starts from."""
+
+    config: Config
+    baseline: Config | None
+    chosen: Settings  # its values of the swept settings
+
+    @property
+    def chosen_for_baseline(self) -> Settings:
+        return _without_method(self.chosen)
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A place in the grid. It is one model, or one for each draw of a search."""
+
+    settings: Settings
+    chosen: Settings
+
+    def point(self, presets: Path, drawn: Settings) -> Point:
+        merged = layer(self.settings, drawn)
+        config = make_config(merged, presets)
+        baseline = make_config(_without_method(merged), presets) if config.method.finetunes else None
+        return Point(config, baseline, self.chosen | drawn)
+
+
+def cells(settings: Settings, grids: list[Grid], draws: int = 1) -> list[Cell]:
+    """Every combination within each grid. A setting is swept if it is not the same in all of them."""
+    for key, values in (axis for grid in grids for axis in grid.items()):
+        if not values:
+            raise UserError(f"The grid has no value for {key}. List at least one.")
+    swept = {key for grid in grids for key in grid if len(grid[key]) > 1 or any(g.get(key) != grid[key] for g in grids)}
+    check_swept(swept)
+    if (size := draws * sum(prod(map(len, grid.values())) for grid in grids)) > MAX_POINTS:
+        raise UserError(f"The grid has {size:,} points, and the limit is {MAX_POINTS:,}. Split it into several sweeps.")
+    combinations = (dict(zip(grid, values, strict=True)) for grid in grids for values in product(*grid.values()))
+    return [Cell(layer(settings, each), {key: each[key] for key in each if key in swept}) for each in combinations]
+
+
+def check_swept(keys: set[str]) -> None:
+    for key in sorted(keys):
+        if key != "cluster.precision" and key.startswith((*_SHARED, "cluster")):
+            raise UserError(f"{key} makes no new model, so it cannot be swept. Give it one value.")
+
+
+def _without_method(settings: Settings) -> Settings:
+    return {key: value for key, value in settings.items() if not key.startswith("method")}

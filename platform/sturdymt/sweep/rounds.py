@@ -1,0 +1,60 @@
+"""The trials of a sweep, round by round. Only a search by Optuna has more than one."""
+
+from collections.abc import Callable, Iterator
+from statistics import fmean
+
+from sturdymt.config.points import Cell, Point
+from sturdymt.config.schema import Config
+from sturdymt.config.search import Study
+from sturdymt.config.settings import Settings
+from sturdymt.files import digest
+from sturdymt.sweep.graph import agreed, keyed_trial
+from sturdymt.trial.folder import Trial
+from sturdymt.trial.plan import Plan
+from sturdymt.workspace import Workspace
+from sturdymt_models.errors import UserError
+
+
+def further_rounds(workspace: Workspace, plan: Plan, score: Callable[[Trial], float]) -> Iterator[list[Trial]]:
+    """Adds each round's new trials to the plan and yields them. `score` must know all earlier ones.
+
+    Each place in the grid has a study of its own, which goes by the mean over its seeds.
+    """
+    if not (search := plan.strategy.search) or not plan.strategy.cells:
+        return
+    studies: dict[str, tuple[Study, list[Cell]]] = {}
+    for cell in plan.strategy.cells:
+        studies.setdefault(digest(cell.chosen | {"seed": None}), (Study(search), []))[1].append(cell)
+    for size in search.rounds():  # the first one's draws give the planned trials again
+        known = len(plan.trials)
+        drawn = [
+            (study, [[_trial(workspace, plan, cell, values) for cell in cells] for values in study.ask(size)])
+            for study, cells in studies.values()
+        ]
+        if new := plan.trials[known:]:
+            yield new
+        for study, draws in drawn:
+            study.tell([fmean(score(trial) if trial else 0 for trial in seeds) for seeds in draws])
+
+
+def _trial(workspace: Workspace, plan: Plan, cell: Cell, values: Settings) -> Trial | None:
+    try:
+        point: Point = cell.point(workspace.presets, values)
+    except UserError:  # values that are allowed, but not together
+        return None
+    baseline = _join(plan, point.baseline, None, point.chosen_for_baseline) if point.baseline else None
+    return _join(plan, point.config, baseline, point.chosen)
+
+
+def _join(plan: Plan, config: Config, baseline: Trial | None, chosen: Settings) -> Trial:
+    like = next(trial for trial in plan.trials if _stored_data(trial.config) == _stored_data(config))
+    made = keyed_trial(like.root, config, like.data, baseline, chosen)
+    if (trial := next((trial for trial in plan.trials if trial.key == made.key), made)) is made:
+        plan.trials.append(made)
+    trial.chosen = agreed(trial.chosen, chosen)
+    return trial
+
+
+def _stored_data(config: Config) -> object:
+    noise = config.noise.model_dump(exclude={"rate", "sentences"} if config.noise.fresh else set())
+    return config.data, config.direction, config.seed, config.segmentation, config.method.noisy and noise
