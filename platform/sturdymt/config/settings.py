@@ -14,6 +14,7 @@ from pydantic.fields import FieldInfo
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
+from sturdymt.config.data import SPLITS, is_public
 from sturdymt.config.schema import Config
 from sturdymt.data.reader import read_lines
 from sturdymt_models.errors import UserError, unknown
@@ -22,8 +23,9 @@ Settings = dict[str, Any]  # by dotted key; a group's name, such as `model`, hol
 Grid = dict[str, list[Any]]
 
 GROUPS = ("data", "model", "segmentation", "method", "noise", "cluster")
-_OPEN = ("data.train", "data.dev", "data.test", "method.options")  # users name the keys below these
-_PATHS = ("data.train", "data.dev", "data.test", "data.lexicon")
+_SPLITS = tuple(f"data.{split}" for split in SPLITS)
+_OPEN = (*_SPLITS, "data.columns", "method.options")  # users name the keys below these
+_PATHS = (*_SPLITS, "data.lexicon")
 
 
 def _fields(model: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
@@ -70,7 +72,8 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> Settings:
 def parse_arguments(arguments: Sequence[str], here: Path) -> Grid:
     """`key=value` gives one value, and `key=a,b` several. A list setting takes `key=[a,b]` or `key=a,b` as one.
 
-    A path can hold commas. It starts from `here`, the current folder as seen from the workspace's root.
+    A path can hold commas, so a list of files needs its brackets. Paths start from `here`, the current folder as seen
+    from the workspace's root.
     """
     grid: Grid = {}
     for argument in arguments:
@@ -81,13 +84,27 @@ def parse_arguments(arguments: Sequence[str], here: Path) -> Grid:
         items = [item.strip() for item in text.removeprefix("[").removesuffix("]").split(",")]
         if key.startswith("method.options."):
             grid[key] = [_number_or_text(item) for item in items]  # no schema gives their types
+        elif key.startswith(_PATHS) and text in ("", "null"):
+            grid[key] = [None]
+        elif key in _SPLITS:
+            listed = text.startswith("[") and text.endswith("]")
+            grid[key] = [[_entry(item, here) for item in items if item] if listed else _entry(text, here)]
         elif key.startswith(_PATHS):
-            grid[key] = [None if text in ("", "null") else str(here / expanduser(text))]
+            grid[key] = [str(here / expanduser(text))]
+        elif key.startswith("data.columns"):
+            grid[key] = [None if text == "null" else text]
         elif key == "tracking.experiment" or (key in FIELDS and get_origin(FIELDS[key].annotation) is tuple):
             grid[key] = [text]
         else:
             grid[key] = [None if item == "null" else item for item in items]
     return grid
+
+
+def _entry(text: str, here: Path) -> str:
+    if is_public(text):
+        return text
+    path = str(here / expanduser(text))
+    return f"./{path}" if is_public(path) else path  # pathlib drops the ./ that tells a file from a public set
 
 
 def _number_or_text(text: str) -> Any:

@@ -1,17 +1,40 @@
 """The prepared corpus: normalised text, with training pairs that would mislead dropped and counted."""
 
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from sturdymt.config.schema import Config
+from sturdymt.data.formats.layout import Pair
+from sturdymt.data.holdout import hold_out
 from sturdymt.data.sources import Source, find_source
 from sturdymt.data.store import Store, Stored, Summary
 from sturdymt.files import write_lines
 from sturdymt_models.errors import UserError
 from sturdymt_models.text import normalise
 
-VERSION = 1
+VERSION = 2
+
+# Dev and test are held in memory.
+MAX_SCORED_PAIRS, MAX_SCORED_CHARACTERS = 200_000, 50_000_000
+
+# What the summary counts.
+COUNTS = {
+    "train": "training pairs",
+    "dev": "dev pairs",
+    "test": "test pairs",
+    "held_out": "dev and test pairs that were held out from the training text",
+    "dropped_missing_language": "training records dropped: they lack a language",
+    "dropped_blank": "training pairs dropped: a side is blank",
+    "dropped_too_long": "training pairs dropped: a side is over data.max_characters",
+    "dropped_in_dev_or_test": "training pairs dropped: a side is also in dev or test",
+    "dev_missing_language": "dev records dropped: they lack a language",
+    "test_missing_language": "test records dropped: they lack a language",
+    "test_also_in_dev": "test pairs that are also in dev, and were kept",
+}
 
 
 def corpus(store: Store, config: Config) -> Stored:
@@ -23,37 +46,67 @@ def corpus(store: Store, config: Config) -> Stored:
 
 
 def _prepare(source: Source, limit: int, folder: Path) -> Summary:
-    summary = dict.fromkeys(("train", "dev", "test", "dropped_blank", "dropped_too_long", "dropped_in_dev_or_test"), 0)
-    held_out: list[set[str]] = [set(), set()]
-    for split in ("dev", "test"):
-        pairs = [[normalise(side) for side in pair] for pair in source.pairs(split)]
-        if not any(all(pair) for pair in pairs):
-            raise UserError(f"The {split} set has no text. Check data.{split}.")
-        summary[split] = len(pairs)
-        if split == "test":  # choices made on dev are made on these too
-            summary["test_also_in_dev"] = sum(all(pair) and pair[0] in held_out[0] for pair in pairs)
-        for lang, seen, lines in zip(source.languages, held_out, zip(*pairs, strict=True), strict=True):
+    counts: Counter[str] = Counter()
+    scored = {split: _scored(source, split, counts) for split in ("dev", "test") if source.parts[split]}
+    if lacking := [split for split in ("test", "dev") if split not in scored]:
+        scored |= hold_out(_usable(source, limit, Counter()), lacking, source.held_out, chain(*scored.values()))
+        counts["held_out"] = sum(len(scored[split]) for split in lacking)
+        counts["dropped_in_dev_or_test"] -= counts["held_out"]  # they are met again below
+    for split, pairs in scored.items():
+        counts[split] = len(pairs)
+        for lang, lines in zip(source.languages, zip(*pairs, strict=True), strict=True):
             write_lines(folder / f"{split}.{lang}", lines)
-            seen.update(lines)
+    in_dev = {pair[0] for pair in scored["dev"]}  # choices made on dev are made on these too
+    counts["test_also_in_dev"] = sum(all(pair) and pair[0] in in_dev for pair in scored["test"])
 
+    barred = [set(lines) for lines in zip(*scored["dev"], *scored["test"], strict=True)]
     with ExitStack() as stack:
         paths = [folder / f"train.{lang}" for lang in source.languages]
         files = [stack.enter_context(path.open("w", encoding="utf-8", newline="\n")) for path in paths]
-        for pair in source.pairs("train"):
-            first, second = map(normalise, pair)
-            if not first or not second:
-                summary["dropped_blank"] += 1
-            elif max(len(first), len(second)) > limit:
-                summary["dropped_too_long"] += 1
-            elif first in held_out[0] or second in held_out[1]:
-                summary["dropped_in_dev_or_test"] += 1
+        for first, second in _usable(source, limit, counts):
+            if first in barred[0] or second in barred[1]:
+                counts["dropped_in_dev_or_test"] += 1
             else:
-                summary["train"] += 1
+                counts["train"] += 1
                 files[0].write(f"{first}\n")
                 files[1].write(f"{second}\n")
-    if not summary["train"]:
+    if not counts["train"]:
         raise UserError(
-            f"No training pair is left: {summary['dropped_blank']} are blank, {summary['dropped_too_long']} are over "
-            f"data.max_characters and {summary['dropped_in_dev_or_test']} are in dev or test. Check data.train."
+            f"No training pair is left: {counts['dropped_blank'] + counts['dropped_missing_language']} lack a side, "
+            f"{counts['dropped_too_long']} are over data.max_characters and {counts['dropped_in_dev_or_test']} are in "
+            "dev or test. Check data.train."
         )
-    return summary
+    return {name: counts[name] for name in COUNTS}
+
+
+def _scored(source: Source, split: str, counts: Counter[str]) -> list[Pair]:
+    """A blank line of aligned files stays, so that line numbers and scores match those of other tools."""
+    pairs, characters = [], 0
+    for pair in source.pairs(split):
+        if pair is None:
+            counts[f"{split}_missing_language"] += 1
+            continue
+        pairs.append(tuple(map(normalise, pair)))
+        characters += sum(map(len, pair))
+        if len(pairs) > MAX_SCORED_PAIRS or characters > MAX_SCORED_CHARACTERS:
+            raise UserError(
+                f"The {split} set is over the limit of {MAX_SCORED_PAIRS:,} pairs or {MAX_SCORED_CHARACTERS:,} "
+                f"characters. A few thousand pairs are enough for data.{split}."
+            )
+    if not any(map(all, pairs)):
+        raise UserError(f"The {split} set has no text. Check data.{split}.")
+    return pairs
+
+
+def _usable(source: Source, limit: int, counts: Counter[str]) -> Iterator[Pair]:
+    for pair in source.pairs("train"):
+        if pair is None:
+            counts["dropped_missing_language"] += 1
+            continue
+        first, second = map(normalise, pair)
+        if not first or not second:
+            counts["dropped_blank"] += 1
+        elif max(len(first), len(second)) > limit:
+            counts["dropped_too_long"] += 1
+        else:
+            yield first, second

@@ -4,12 +4,23 @@ The cache is laid out like a mirror, so a copy of it serves a machine that has n
 """
 
 import os
+import posixpath
+import shutil
+import tarfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
+from typing import IO
 
+from sturdymt.data.archives import ARCHIVES, Packed
+from sturdymt.data.formats.sgml import sgml_segments
+from sturdymt.files import write_lines, written_aside
 from sturdymt_models.errors import UserError, unknown
 
 LANGUAGES = ("en", "de", "fr", "cs")
 MULTI30K_SPLITS = {"train": "train", "dev": "val", "test": "test_2016_flickr"}
+TATOEBA_CODES = {"de": "deu", "es": "spa"}
 TIMEOUT_SECONDS = 30.0
 
 # Pinned to commits, so that the checksums stay true.
@@ -38,6 +49,18 @@ SHA256 = {
     "multi30k/test_2016_flickr.cs.gz": "200a4a74cc9560f051924abb9803be008d1908d77f747e9141aeb86dfd2797f1",
 }
 
+_allowed = ContextVar("downloads allowed", default=True)
+
+
+@contextmanager
+def without_downloads() -> Iterator[None]:
+    """Meanwhile, a file that is not at hand is an error. For looking at a plan."""
+    token = _allowed.set(False)
+    try:
+        yield
+    finally:
+        _allowed.reset(token)
+
 
 def error_list(lang: str) -> Path:
     """Belinkov and Bisk's list of real spelling errors, plain or gzipped: `word variant variant ...` on each line."""
@@ -58,46 +81,113 @@ def multi30k(split: str, lang: str) -> Path:
     return _locate(f"multi30k/{MULTI30K_SPLITS[split]}.{lang}.gz")
 
 
+def tatoeba(lang: str) -> Path:
+    """`English<TAB>translation`. The publisher replaces its archive with each update, so no checksum can hold."""
+    code = TATOEBA_CODES[lang]
+    name, folder = f"tatoeba/{code}.txt", _mirror() or _cache()
+    if path := _present(folder, name):
+        return path
+    raise UserError(
+        f"Tatoeba has no fixed release, so it is not downloaded. Get {code}-eng.zip from "
+        f"https://www.manythings.org/anki/\nand unpack its {code}.txt to {folder / name}."
+    )
+
+
+def unpacked(part: Packed) -> dict[str, Path]:
+    """Each language's file."""
+    if mirror := _mirror():
+        return {lang: _from_mirror(mirror, name) for lang, name in part.names.items()}
+    paths = {lang: _cache() / name for lang, name in part.names.items()}
+    if missing := {part.members[lang]: path for lang, path in paths.items() if not path.is_file()}:
+        published, needed = ARCHIVES[part.archive], " and ".join(part.names.values())
+        archive = _download(published.url, published.checksum, f"archives/{part.archive}.tgz", needed)
+        # As a stream, since seeking in gzip starts again from the top. Members' own names never become paths.
+        with _keeping(needed), tarfile.open(archive, "r|gz") as members:
+            for member in members:
+                name = posixpath.normpath(member.name)
+                if name in missing and member.isfile() and (content := members.extractfile(member)):
+                    _unpack(content, missing.pop(name), name.endswith(".sgm"))
+                if not missing:
+                    return paths
+        raise UserError(
+            f"{published.url} has no {next(iter(missing))}.\nSet STURDY_DATA_MIRROR to a folder that holds {needed}."
+        )
+    return paths
+
+
+def _unpack(content: IO[bytes], path: Path, sgml: bool) -> None:
+    """A mirror holds WMT's test sets as plain text."""
+    with written_aside(path, f"-{os.getpid()}") as aside:
+        with aside.open("wb") as file:
+            shutil.copyfileobj(content, file)
+        if sgml:
+            write_lines(aside, [segment.text.replace("\n", " ") for segment in sgml_segments(aside, "utf-8")])
+
+
+def _mirror() -> Path | None:
+    mirror = os.environ.get("STURDY_DATA_MIRROR")
+    return Path(mirror).expanduser().resolve() if mirror else None
+
+
+def _cache() -> Path:
+    import pooch
+
+    return Path(os.environ.get("STURDY_CACHE") or pooch.os_cache("sturdymt")).expanduser().resolve()
+
+
 def _locate(name: str) -> Path:
-    if mirror := os.environ.get("STURDY_DATA_MIRROR"):
-        return _from_mirror(Path(mirror).expanduser().resolve(), name)
-    return _download(name)
+    if mirror := _mirror():
+        return _from_mirror(mirror, name)
+    folder, file = name.split("/")
+    return _download(f"{ADDRESSES[folder]}/{file}", f"sha256:{SHA256[name]}", name, name)
+
+
+def _present(folder: Path, plain: str) -> Path | None:
+    """No checksum here: users may edit their mirror. The plain file wins, since it is the one that they can edit."""
+    try:
+        return next((path for path in (folder / plain, folder / f"{plain}.gz") if path.is_file()), None)
+    except OSError as error:
+        raise UserError(f"Cannot read {folder / plain}: {error.strerror}. Check STURDY_DATA_MIRROR.") from error
 
 
 def _from_mirror(mirror: Path, name: str) -> Path:
-    """No checksum here: users may edit their mirror. The plain file wins, since it is the one that they can edit."""
     plain = name.removesuffix(".gz")
-    try:
-        for path in (mirror / plain, mirror / f"{plain}.gz"):
-            if path.is_file():
-                return path
-    except OSError as error:
-        raise UserError(f"Cannot read {mirror / plain}: {error.strerror}. Check STURDY_DATA_MIRROR.") from error
+    if path := _present(mirror, plain):
+        return path
     cause = f"{mirror} has no {plain} or {plain}.gz" if mirror.is_dir() else f"{mirror} is not a folder"
     raise UserError(f"{cause}. Put {plain} under STURDY_DATA_MIRROR, or unset that variable to download it.")
 
 
-def _download(name: str) -> Path:
+def _download(url: str, checksum: str, name: str, needed: str) -> Path:
+    """To `name` in the cache. `needed` is what a mirror would hold in its place."""
     import pooch
     import requests
 
-    folder, file = name.split("/")
-    url = f"{ADDRESSES[folder]}/{file}"
-    cache = Path(os.environ.get("STURDY_CACHE") or pooch.os_cache("sturdymt")).expanduser()
-    advice = f"Try again, or set STURDY_DATA_MIRROR to a folder that holds {name}."
-    downloader = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS, chunk_size=1 << 16)
+    def downloader(*arguments: object) -> None:
+        if not _allowed.get():
+            raise UserError(f"{url} has not been downloaded yet.")
+        pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS, chunk_size=1 << 16)(*arguments)
+
+    path, advice = _cache() / name, f"Try again, or set STURDY_DATA_MIRROR to a folder that holds {needed}."
+    with _keeping(needed):
+        try:
+            # pooch downloads to a temporary file and renames it only once the checksum matches.
+            return Path(pooch.retrieve(url, checksum, path.name, path.parent, downloader=downloader))
+        except requests.HTTPError as error:
+            status = error.response.status_code if error.response is not None else "error"
+            raise UserError(f"Could not download {url}: HTTP {status}.\n{advice}") from error
+        except requests.RequestException as error:
+            raise UserError(f"Could not download {url}: the connection failed or timed out.\n{advice}") from error
+        except ValueError as error:
+            raise UserError(f"The download of {url} has the wrong checksum, and was deleted.\n{advice}") from error
+
+
+@contextmanager
+def _keeping(name: str) -> Iterator[None]:
     try:
-        # pooch downloads to a temporary file and renames it only once the checksum matches.
-        return Path(pooch.retrieve(url, f"sha256:{SHA256[name]}", file, cache / folder, downloader=downloader))
-    except requests.HTTPError as error:
-        status = error.response.status_code if error.response is not None else "error"
-        raise UserError(f"Could not download {url}: HTTP {status}.\n{advice}") from error
-    except requests.RequestException as error:
-        raise UserError(f"Could not download {url}: the connection failed or timed out.\n{advice}") from error
-    except ValueError as error:
-        raise UserError(f"The download of {url} has the wrong checksum, and was deleted.\n{advice}") from error
+        yield
     except OSError as error:
         raise UserError(
-            f"Cannot keep {name} in {cache}: {error.strerror or 'permission denied'}.\n"
+            f"Cannot keep {name} in {_cache()}: {error.strerror or 'permission denied'}.\n"
             "Set STURDY_CACHE to a folder that you can write to, or STURDY_DATA_MIRROR to one that holds the file."
         ) from error

@@ -19,7 +19,7 @@ BOM = "\ufeff"
 MAX_LINE_LENGTH = 10_000_000
 BLOCK_BYTES = 1 << 16
 
-_ARCHIVES: dict[str, Callable[[Path], Any]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
+COMPRESSIONS: dict[str, Callable[[Path], Any]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
 _SETTING = "--encoding on a command, data.encoding in a config"
 
 
@@ -61,40 +61,48 @@ class RawText:
         self.encoding = codecs.lookup(encoding).name.removesuffix("-sig")
 
     def __iter__(self) -> Iterator[str]:
+        line, unfinished = 1, ""
+        for piece in self.pieces():
+            text = unfinished + piece
+            # Only the first line can be too long: the others came from one piece.
+            if len(text) > MAX_LINE_LENGTH and text.find("\n", 0, MAX_LINE_LENGTH + 1) < 0:
+                raise UserError(
+                    f"{self.name}, line {line}: longer than the limit of {MAX_LINE_LENGTH:,} characters. "
+                    "Put one sentence or paragraph on each line, and end lines with LF or CRLF."
+                )
+            end = text.rfind("\n") + 1
+            unfinished = text[end:]
+            if end:
+                line += text.count("\n")
+                yield text[:end]
+        if unfinished:
+            yield unfinished
+
+    def pieces(self) -> Iterator[str]:
+        """The text, cut anywhere. For XML, which can be one line of any length."""
         chunks = self._chunks()
         head = self._settle_byte_order(chunks)
         decoder = codecs.getincrementaldecoder(self.encoding)()
-        line, unfinished = 1, ""
+        line = 1
         for chunk in chain([head], chunks, [None]):
             try:
-                text = unfinished + decoder.decode(chunk or b"", final=chunk is None)
+                text = decoder.decode(chunk or b"", final=chunk is None)
             except UnicodeDecodeError as error:
                 line += error.object[: error.start].decode(self.encoding, "replace").count("\n")
                 raise UserError(
                     f"{self.name}, line {line}: not valid {self.encoding}. Save the file as UTF-8, "
                     f"or give its encoding, such as cp1252 or utf-16 ({_SETTING})."
                 ) from None
-            self._check(text, line)
-            end = len(text) if chunk is None else text.rfind("\n") + 1
-            unfinished = text[end:]
-            if end:
+            # UTF-16 without a BOM is often valid UTF-8, with a NUL beside each letter.
+            if (nul := text.find("\0")) >= 0:
+                line += text.count("\n", 0, nul)
+                raise UserError(
+                    f"{self.name}, line {line}: holds a NUL, so it is not {self.encoding} text. If it is UTF-16, "
+                    f"give the encoding utf-16 or utf-16-le ({_SETTING}); if not, remove the NULs."
+                )
+            if text:
                 line += text.count("\n")
-                yield text[:end]
-
-    def _check(self, text: str, line: int) -> None:
-        # UTF-16 without a BOM is often valid UTF-8, with a NUL beside each letter.
-        if (nul := text.find("\0")) >= 0:
-            line += text.count("\n", 0, nul)
-            raise UserError(
-                f"{self.name}, line {line}: holds a NUL, so it is not {self.encoding} text. If it is UTF-16, "
-                f"give the encoding utf-16 or utf-16-le ({_SETTING}); if not, remove the NULs."
-            )
-        # Only the first line can be too long: the others came from one chunk.
-        if len(text) > MAX_LINE_LENGTH and text.find("\n", 0, MAX_LINE_LENGTH + 1) < 0:
-            raise UserError(
-                f"{self.name}, line {line}: longer than the limit of {MAX_LINE_LENGTH:,} characters. "
-                "Put one sentence or paragraph on each line, and end lines with LF or CRLF."
-            )
+                yield text
 
     def _settle_byte_order(self, chunks: Iterator[bytes]) -> bytes:
         """Name the byte order that the BOM states, since the plain codec would drop both. Returns what it read."""
@@ -137,7 +145,7 @@ class RawText:
             stdin: Any = sys.stdin.buffer
             return nullcontext(stdin)
         path = Path(self.path)
-        unpack = _ARCHIVES.get(path.suffix.lower())
+        unpack = COMPRESSIONS.get(path.suffix.lower())
         return unpack(path) if unpack else path.open("rb")
 
 

@@ -1,3 +1,3 @@
-# Your own corpus: set data.train, data.dev and data.test.
+# Your own corpus: set data.train. Without data.dev and data.test, they are held out from it.
 name: files
 source: files

@@ -1,0 +1,47 @@
+"""`sturdy prepare`."""
+
+import json
+import os
+from typing import Annotated
+
+import typer
+
+from sturdymt.cli.sweep import Settings
+
+
+def prepare(
+    settings: Settings = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")] = False,
+) -> None:
+    """Prepare one model's data without training it, and print what was kept, what was dropped and where it is.
+
+    Sweeps with the same settings reuse it. With a method such as method=ft, the training noise is made too.
+
+    Example: sturdy prepare data=files data.train=corpus.csv direction=de-en
+    """
+    from sturdymt.cli.display import sweep_display
+    from sturdymt.config.sweeps import load_single
+    from sturdymt.data.corpus import COUNTS
+    from sturdymt.data.stages import model_data
+    from sturdymt.data.store import open_store
+    from sturdymt.workspace import Workspace
+
+    workspace = Workspace.find()
+    config = load_single(workspace, settings or []).points[0].config
+    with sweep_display(workspace) as display, open_store(workspace, display.made) as store:
+        data = model_data(store, config)
+
+    stages = {"corpus": data.corpus, "vocabulary": data.vocabulary, "errors": data.errors, "noisy": data.noisy}
+    folders = {name: os.path.relpath(workspace.root / stored.path) for name, stored in stages.items() if stored}
+    if as_json:
+        made = {name: {"folder": folders[name], **stored.summary} for name, stored in stages.items() if stored}
+        print(json.dumps({"data": config.data.name, "direction": config.direction, **made}))
+        return
+    counts = {meaning: data.corpus.summary[name] for name, meaning in COUNTS.items()}
+    for stored, when in ((data.vocabulary, ""), (data.noisy, " with noise")):
+        if stored:
+            meaning = f"of the training pairs are skipped{when}: a side is over segmentation.max_tokens"
+            counts[meaning] = stored.summary["dropped_too_long"]
+    print(f"{config.data.name} {config.direction}{' (synthetic)' * (config.data.source == 'demo')}")
+    print(*(f"{count:>11,}  {meaning}" for meaning, count in counts.items() if count), sep="\n")
+    print(*(f"{name:<11}  {folder}" for name, folder in folders.items()), sep="\n")

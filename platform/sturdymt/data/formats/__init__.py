@@ -1,0 +1,1 @@
+"""Readers of parallel text, one for each family of file formats."""

@@ -1,0 +1,55 @@
+"""Chooses a file's reader."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from sturdymt.data.formats.json_lines import read_json_lines
+from sturdymt.data.formats.layout import Layout, Pair
+from sturdymt.data.formats.markup import Parser, read_markup, read_markup_files
+from sturdymt.data.formats.sgml import sgml_segments
+from sturdymt.data.formats.tables import read_table
+from sturdymt.data.formats.xml import xml_segments
+from sturdymt.data.reader import COMPRESSIONS, read_aligned
+from sturdymt_models.errors import UserError
+
+SUFFIXES = {
+    **dict.fromkeys((".tsv", ".tab", ".txt"), "tsv"),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
+    **dict.fromkeys((".sgm", ".sgml"), "sgml"),
+    ".csv": "csv",
+    ".tmx": "tmx",
+    ".xml": "xml",
+}
+_PARSERS: dict[str | None, Parser] = {"tmx": xml_segments, "xml": xml_segments, "sgml": sgml_segments}
+
+
+def format_by_suffix(path: Path) -> str | None:
+    plain = path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
+    return SUFFIXES.get(plain.suffix.lower())
+
+
+def read_pairs(paths: Sequence[Path], layout: Layout) -> Iterator[Pair | None]:
+    """From one file with both languages, or a file for each. None stands for a record that lacks a language."""
+    if len(paths) == 1:
+        return (pair if all(map(str.strip, pair)) else None for pair in _records(paths[0], layout))
+    # A table's format may be stated for another of the corpus's files, and says nothing about these.
+    stated = layout.format if layout.format in ("text", *_PARSERS) else None
+    formats = [stated or format_by_suffix(path) for path in paths]
+    parsers = [_PARSERS[name] for name in formats if name in _PARSERS]
+    if len(parsers) == 1:
+        raise UserError(f"Only one of {paths[0]} and {paths[1]} is markup. Give both in one form, or set data.format.")
+    return read_markup_files(paths, layout, parsers) if parsers else read_aligned(paths, layout.encoding)
+
+
+def _records(path: Path, layout: Layout) -> Iterator[Pair]:
+    name = layout.format or format_by_suffix(path)
+    if name in _PARSERS:
+        return read_markup(path, layout, _PARSERS[name])
+    if name == "jsonl":
+        return read_json_lines(path, layout)
+    if name in ("csv", "tsv"):
+        return read_table(path, layout, quoted=name == "csv")
+    raise UserError(
+        f"The format of {path} is not known. Set data.format to csv, tsv, jsonl, tmx, xml or sgml; save a workbook as "
+        "CSV UTF-8.\nFor plain text, give the path before .LANG, or a file for each language, as data.train.LANG=FILE."
+    )
