@@ -1,20 +1,26 @@
 import gzip
 import hashlib
+import io
 import re
 import subprocess
 import sys
+import tarfile
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from sturdymt.data import downloads
+from sturdymt.config.compose import make_config
+from sturdymt.data import archives, downloads, public
+from sturdymt.data.corpus import corpus
 from sturdymt.data.downloads import error_list, multi30k
+from sturdymt.data.store import Store
 from sturdymt_models.errors import UserError
 
 LIST = b"Katze Kaze Katse\n"
 CAPTIONS = gzip.compress(b"A dog runs.\n")
 PUBLISHED = dict(downloads.ADDRESSES)
+PUBLISHED_ARCHIVES = dict(archives.ARCHIVES)
 
 
 class Publisher(BaseHTTPRequestHandler):
@@ -48,6 +54,9 @@ def server(monkeypatch, cache):
         server.requests, server.fault, server.finished = [], None, threading.Event()
         for folder in downloads.ADDRESSES:
             monkeypatch.setitem(downloads.ADDRESSES, folder, f"http://127.0.0.1:{server.server_port}/{folder}")
+        for name, archive in PUBLISHED_ARCHIVES.items():
+            url = f"http://127.0.0.1:{server.server_port}/{name}"
+            monkeypatch.setitem(archives.ARCHIVES, name, archives.Archive(url, archive.checksum))
         monkeypatch.setenv("STURDY_CACHE", str(cache))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.delenv("STURDY_DATA_MIRROR", raising=False)
@@ -171,3 +180,111 @@ def test_every_checksum_matches_the_real_file(mirror, monkeypatch):
 def test_importing_does_not_load_pooch():
     code = "import sys, sturdymt.data.downloads; assert not {'pooch', 'requests'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.fixture
+def publish(server, monkeypatch):
+    def publish(name, members):
+        packed = io.BytesIO()
+        with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+            for member, text in members.items():
+                entry = tarfile.TarInfo(member)
+                entry.size = len(text.encode())
+                archive.addfile(entry, io.BytesIO(text.encode()))
+        server.files[f"/{name}"] = packed.getvalue()
+        checksum = f"md5:{hashlib.md5(packed.getvalue()).hexdigest()}"
+        monkeypatch.setitem(archives.ARCHIVES, name, archives.Archive(archives.ARCHIVES[name].url, checksum))
+
+    return publish
+
+
+@pytest.fixture
+def prepared(tmp_path):
+    def prepared(**settings):
+        folder = corpus(Store(tmp_path, lambda _: None), make_config(settings, tmp_path / "conf")).path
+        return {path.name: path.read_text().split("\n")[:-1] for path in (tmp_path / folder).glob("*.??")}
+
+    return prepared
+
+
+def marked_up(text):
+    return f'<srcset srclang="any">\n<doc docid="a">\n<p>\n<seg id="1">{text}</seg>\n</p>\n</doc>\n</srcset>\n'
+
+
+def test_wmt14_comes_from_its_archives_and_then_from_a_mirror(server, publish, prepared, cache, monkeypatch):
+    europarl, commentary = "training/europarl-v7", "training/news-commentary-v9.de-en"
+    others = {f"{europarl}.fr-en.en": "French.\n", "../outside": "x"}
+    publish("europarl-v7", others | {f"{europarl}.de-en.en": "Session.\n\n", f"{europarl}.de-en.de": "Sitzung.\nA\n"})
+    publish("commoncrawl", {"./commoncrawl.de-en.de": "Netz.\n", "./commoncrawl.de-en.en": "Web.\n"})
+    publish("news-commentary-v9", {f"{commentary}.de": "Ein\rSatz.\nZwei.\n", f"{commentary}.en": "One.\nTwo.\n"})
+    publish("newstest2013", {f"test/newstest2013-src.{lang}.sgm": marked_up(f"A & {lang}") for lang in ("de", "en")})
+    full = "test-full/newstest2014-deen"
+    publish("newstest2014", {f"{full}-src.en.sgm": marked_up("Test."), f"{full}-ref.de.sgm": marked_up("Probe.")})
+    expected = {
+        "train.de": ["Sitzung.", "Netz.", "Ein Satz.", "Zwei."],
+        "train.en": ["Session.", "Web.", "One.", "Two."],
+        "dev.de": ["A & de"],
+        "dev.en": ["A & en"],
+        "test.de": ["Probe."],
+        "test.en": ["Test."],
+    }
+    assert prepared(data="wmt14", direction="en-de") == expected
+    assert not list(cache.parent.rglob("outside")) and not list(cache.rglob("*fr-en*"))
+    for archive in (cache / "archives").iterdir():
+        archive.unlink()
+    assert prepared(data="wmt14", direction="de-en") == expected
+    monkeypatch.setenv("STURDY_DATA_MIRROR", str(cache))
+    assert prepared(data="wmt14", direction="de-en") == expected
+    assert len(server.requests) == 5
+    (cache / "wmt14/commoncrawl.de-en.en").unlink()
+    with pytest.raises(UserError, match=r"Put wmt14/commoncrawl\.de-en\.en under STURDY_DATA_MIRROR"):
+        prepared(data="wmt14")
+
+
+def test_iwslt17_comes_from_its_archive(publish, prepared, cache):
+    name = "IWSLT17.TED.tst2015.en-de"
+    publish("iwslt17", {f"en-de/{name}.{lang}.xml": marked_up(f" {lang} &amp; ") for lang in ("de", "en")})
+    assert prepared(**{"data.test": "iwslt17-tst2015"})["test.de"] == ["de &"]
+    assert (cache / f"iwslt17/{name}.de.xml").is_file()
+    with pytest.raises(UserError, match=r"(?s)has no en-de/IWSLT17.TED.tst2014.*STURDY_DATA_MIRROR.*iwslt17/IWSLT17"):
+        prepared(**{"data.test": "iwslt17-tst2014"})
+
+
+def test_an_archive_with_another_checksum_is_not_unpacked(server, prepared, cache):
+    server.files["/newstest2013"] = b"other"
+    with pytest.raises(UserError, match=r"(?s)wrong checksum.*holds newstest/en-de/newstest2013\.en and"):
+        prepared(**{"data.test": "newstest2013"})
+    assert [path for path in cache.rglob("*") if path.is_file()] == []
+
+
+def test_tatoeba_says_where_to_get_it(server, prepared, cache):
+    with pytest.raises(UserError, match=f"(?s)spa-eng.zip from .*manythings.*{cache}/tatoeba/spa.txt"):
+        prepared(data="tatoeba", direction="es-en")
+    (cache / "tatoeba").mkdir(parents=True)
+    (cache / "tatoeba/spa.txt").write_text("".join(f'"Hi, {n}"\t"Hola, {n}"\tCC-BY 2.0\n' for n in range(10)))
+    texts = prepared(data="tatoeba", direction="es-en")
+    assert (len(texts["train.es"]), texts["test.es"][0][:6], server.requests) == (8, '"Hola,', [])
+
+
+def test_a_plan_downloads_nothing(server, known_checksums, prepared):
+    with downloads.without_downloads(), pytest.raises(UserError, match="has not been downloaded"):
+        prepared(data="wmt14")
+    assert server.requests == []
+    downloaded = error_list("de")
+    with downloads.without_downloads():
+        assert error_list("de") == downloaded
+
+
+def test_the_test_sets_are_those_of_sacrebleus_index():
+    from sacrebleu.dataset import DATASETS
+
+    for name in (name for name in public.LANGUAGES if name.startswith("newstest")):
+        indexed, archive = DATASETS[f"wmt{name[-2:]}".replace("14", "14/full")], PUBLISHED_ARCHIVES[name]
+        assert ([archive.url], [archive.checksum.removeprefix("md5:")]) == (indexed.data, indexed.md5)
+        for other in set(public.LANGUAGES[name]) - {"en"}:
+            for pair in [("en", other), (other, "en")][: 1 + (name >= "newstest2019")]:
+                assert list(archives.newstest(name, *pair).members.values()) == indexed.langpairs["-".join(pair)][:2]
+    for name in public.IWSLT17:
+        indexed, archive = DATASETS[name.replace("-", "/")], PUBLISHED_ARCHIVES["iwslt17"]
+        assert f"md5:{indexed.md5[indexed.data.index(archive.url)]}" == archive.checksum
+        assert archives.iwslt17(name).members["en"] == indexed.langpairs["en-de"][0]

@@ -69,10 +69,11 @@ def newstest(name: str, source: str, target: str) -> Packed:
     folder = "" if year == 2011 else "test-full/" if year == 2014 else "test/" if year < 2019 else "sgm/"
     pair = f"{other}en" if year == 2014 else f"{source}{target}"
     roles = {source: "src", target: "src"} if year < 2014 else {source: f"{pair}-src", target: f"{pair}-ref"}
+    spelt = {"cs": "cz"} if year < 2011 else {}
     return Packed(
         name,
         {lang: f"newstest/{source}-{target}/{name}.{lang}" for lang in roles},
-        {lang: f"{folder}{name}-{role}.{lang}.sgm" for lang, role in roles.items()},
+        {lang: f"{folder}{name}-{role}.{spelt.get(lang, lang)}.sgm" for lang, role in roles.items()},
     )
 
 

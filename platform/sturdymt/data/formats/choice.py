@@ -9,7 +9,7 @@ from sturdymt.data.formats.markup import Parser, read_markup, read_markup_files
 from sturdymt.data.formats.sgml import sgml_segments
 from sturdymt.data.formats.tables import read_table
 from sturdymt.data.formats.xml import xml_segments
-from sturdymt.data.reader import COMPRESSIONS, read_aligned
+from sturdymt.data.reader import BOM, COMPRESSIONS, RawText, read_aligned
 from sturdymt_models.errors import UserError
 
 SUFFIXES = {
@@ -31,7 +31,7 @@ def format_by_suffix(path: Path) -> str | None:
 def read_pairs(paths: Sequence[Path], layout: Layout) -> Iterator[Pair | None]:
     """From one file with both languages, or a file for each. None stands for a record that lacks a language."""
     if len(paths) == 1:
-        return (pair if all(map(str.strip, pair)) else None for pair in _records(paths[0], layout))
+        return _complete(paths[0], layout)
     # A table's format may be stated for another of the corpus's files, and says nothing about these.
     stated = layout.format if layout.format in ("text", *_PARSERS) else None
     formats = [stated or format_by_suffix(path) for path in paths]
@@ -39,6 +39,19 @@ def read_pairs(paths: Sequence[Path], layout: Layout) -> Iterator[Pair | None]:
     if len(parsers) == 1:
         raise UserError(f"Only one of {paths[0]} and {paths[1]} is markup. Give both in one form, or set data.format.")
     return read_markup_files(paths, layout, parsers) if parsers else read_aligned(paths, layout.encoding)
+
+
+def _complete(path: Path, layout: Layout) -> Iterator[Pair | None]:
+    records = _records(path, layout)  # first, so that a workbook is refused as one, and not for its bytes
+    if not any(piece.removeprefix(BOM).strip() for piece in RawText(path, layout.encoding).pieces()):
+        raise UserError(f"{path} is empty. Export it again, or leave it out.")
+    found = False
+    for pair in records:
+        complete = all(map(str.strip, pair))
+        found |= complete
+        yield pair if complete else None
+    if not found:
+        raise UserError(f"{path} has no record with text in both languages. Export it again, or check data.columns.")
 
 
 def _records(path: Path, layout: Layout) -> Iterator[Pair]:

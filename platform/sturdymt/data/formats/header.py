@@ -13,7 +13,7 @@ from sturdymt_models.errors import UserError
 
 HEAD_LINES = 50  # the header must be among these
 MAX_COLUMNS = 1000
-DELIMITERS = ",;\t|"
+DELIMITERS = "\t,;|"
 
 
 @dataclass(frozen=True)
@@ -37,17 +37,28 @@ def find_shape(path: Path, layout: Layout, head: list[str], quoted: bool) -> Sha
     numbers = [layout.columns.get(lang, "") for lang in layout.languages]
     if any(map(str.isdecimal, numbers)):
         return _by_number(path, layout, numbers, tables, start)
-    for delimiter, rows in tables.items():
-        for end, row in rows.items():
-            places = [place for place in layout.find(path, row) if place is not None]
-            if len(places) == 2:
-                return Shape(delimiter, places, row, end)
-    likeliest = max(tables.values(), key=lambda rows: _regularity(rows, 2))
+    ranked = sorted(tables, key=lambda delimiter: -_regularity(tables[delimiter], 2))
+    for delimiter in ranked:
+        if shape := _by_name(path, layout, delimiter, tables[delimiter]):
+            return shape
+    likeliest = tables[ranked[0]]
     if not _regularity(likeliest, 2):
         raise _no_columns(path, quoted)
     order = ",".join(layout.languages)
     header = max(likeliest.values(), key=lambda row: min(2, sum(map(bool, row))))  # the first that is no title
     raise layout.not_found(path, "header", header, f"; if there is no header, give the order, as data.columns={order}")
+
+
+def _by_name(path: Path, layout: Layout, delimiter: str, rows: dict[int, list[str]]) -> Shape | None:
+    """Of several headers in a row, the last: one above it is a title that names the languages too."""
+    shape = None
+    for end, row in rows.items():
+        places = [place for place in layout.find(path, row) if place is not None]
+        if len(places) == 2:
+            shape = Shape(delimiter, places, row, end)
+        elif shape and any(map(str.strip, row)):
+            break
+    return shape
 
 
 def _by_number(
@@ -58,9 +69,10 @@ def _by_number(
         raise UserError("Give data.columns two different numbers, counted from 1, or two names.")
     scores = {delimiter: _regularity(rows, max(places) + 1) for delimiter, rows in tables.items()}
     best, *tied = (delimiter for delimiter, score in scores.items() if score == max(scores.values()))
-    if not scores[best]:
+    # A delimiter in a few rows only is punctuation.
+    if 2 * scores[best] < sum(map(any, tables[best].values())) or not scores[best]:
         raise _no_columns(path, len(tables) > 1, max(places) + 1)
-    if tied:
+    if tied and best != "\t":  # a TAB is never punctuation
         raise UserError(f"{best!r} and {tied[0]!r} could both part the cells of {path}. Add a header, or a line sep=;")
     for end, row in tables[best].items():
         if max(places) < len(row) and all(cells := [fold(row[place]) for place in places]):
