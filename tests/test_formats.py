@@ -226,7 +226,7 @@ DE, EN = sets(PAIRS)
 @pytest.mark.parametrize(
     ("name", "contents", "options", "message"),
     [
-        ("a.tsv", [tsv(PAIRS)], {}, "if there is no header, give the order, as data.columns=de,en"),
+        ("a.tsv", [tsv(PAIRS)], {}, "no header, give the order: data.columns=de,en or data.columns=en,de"),
         ("a.csv", ["My corpus;\nsource;target\na;b\n"], {}, "it has 'source', 'target'.\n.*data.columns.de=NAME"),
         ("a.csv", [table(CLEAN)], {"columns": {"de": "Dt"}}, "no header with both 'Dt' and 'en'"),
         ("a.csv", [table(CLEAN)], {"columns": {"de": "en"}}, "Both languages would come from 'en'"),

@@ -23,7 +23,7 @@ def prepare(
     from sturdymt.config.sweeps import load_single
     from sturdymt.data.corpus import COUNTS
     from sturdymt.data.stages import model_data
-    from sturdymt.data.store import open_store
+    from sturdymt.data.store import Stored, open_store
     from sturdymt.workspace import Workspace
 
     workspace = Workspace.find()
@@ -31,17 +31,20 @@ def prepare(
     with sweep_display(workspace) as display, open_store(workspace, display.made) as store:
         data = model_data(store, config)
 
-    stages = {"corpus": data.corpus, "vocabulary": data.vocabulary, "errors": data.errors, "noisy": data.noisy}
-    folders = {name: os.path.relpath(workspace.root / stored.path) for name, stored in stages.items() if stored}
+    stages: dict[str, Stored] = {}
+    for name, stored in vars(data).items():
+        if isinstance(stored, Stored) and stored not in stages.values():
+            stages[name] = stored
+    folders = {name: os.path.relpath(workspace.root / stored.path) for name, stored in stages.items()}
     if as_json:
-        made = {name: {"folder": folders[name], **stored.summary} for name, stored in stages.items() if stored}
+        made = {name: {"folder": folders[name], **stored.summary} for name, stored in stages.items()}
         print(json.dumps({"data": config.data.name, "direction": config.direction, **made}))
         return
     counts = {meaning: data.corpus.summary[name] for name, meaning in COUNTS.items()}
-    for stored, when in ((data.vocabulary, ""), (data.noisy, " with noise")):
-        if stored:
-            meaning = f"of the training pairs are skipped{when}: a side is over segmentation.max_tokens"
-            counts[meaning] = stored.summary["dropped_too_long"]
+    for name, stored in stages.items():
+        if stored is not data.corpus:
+            meaning = f"of the training pairs skipped: a side is over segmentation.max_tokens ({name})"
+            counts[meaning] = stored.summary.get("dropped_too_long", 0)
     print(f"{config.data.name} {config.direction}{' (synthetic)' * (config.data.source == 'demo')}")
     print(*(f"{count:>11,}  {meaning}" for meaning, count in counts.items() if count), sep="\n")
     print(*(f"{name:<11}  {folder}" for name, folder in folders.items()), sep="\n")

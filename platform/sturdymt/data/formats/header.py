@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import permutations
 from pathlib import Path
 
 from sturdymt.data.formats.languages import closeness, fold, is_filler
@@ -44,9 +45,9 @@ def find_shape(path: Path, layout: Layout, head: list[str], quoted: bool) -> Sha
     likeliest = tables[ranked[0]]
     if not _regularity(likeliest, 2):
         raise _no_columns(path, quoted)
-    order = ",".join(layout.languages)
+    orders = " or ".join(f"data.columns={a},{b}" for a, b in permutations(layout.languages))
     header = max(likeliest.values(), key=lambda row: min(2, sum(map(bool, row))))  # the first that is no title
-    raise layout.not_found(path, "header", header, f"; if there is no header, give the order, as data.columns={order}")
+    raise layout.not_found(path, "header", header, f"; if there is no header, give the order: {orders}")
 
 
 def _by_name(path: Path, layout: Layout, delimiter: str, rows: dict[int, list[str]]) -> Shape | None:
