@@ -36,7 +36,8 @@ def test_bad_pairs_are_dropped_and_counted(planned, own_corpus):
         append("train.de", de)
         append("train.en", en)
     data = planned(*own_corpus)[0][0].data
-    assert data.corpus.summary == {"train": 302, "dev": 20, "test": 20, "test_also_in_dev": 0} | {
+    assert data.corpus.summary == {"train": 302, "dev": 20, "test": 20, "test_also_in_dev": 0, "held_out": 0} | {
+        **dict.fromkeys(("dropped_missing_language", "dev_missing_language", "test_missing_language"), 0),
         "dropped_blank": 2,
         "dropped_too_long": 1,
         "dropped_in_dev_or_test": 2,

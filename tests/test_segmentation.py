@@ -58,8 +58,8 @@ def test_a_saved_segmenter_is_the_same(segmenter, tmp_path):
 
 
 def test_counting_keeps_the_frequent_words_in_bounded_memory(monkeypatch):
-    monkeypatch.setattr(counting, "MOST_WORDS", 3)
-    counts = counting.count_words(f"the rare{number} cat" for number in range(25_000))
+    monkeypatch.setattr(counting, "LEAST_KEPT", 3)
+    counts = counting.count_words((f"the rare{number} cat" for number in range(25_000)), 0)
     assert (len(counts), counts["the"], counts["cat"]) == (3, 25_000, 25_000)
 
 

@@ -34,7 +34,7 @@ class Bpe:
         proto = io.BytesIO()
         try:
             sentencepiece.SentencePieceTrainer.train(
-                sentence_iterator=(f"{_prepare(word)}\t{count}" for word, count in count_words(lines).items()),
+                sentence_iterator=(f"{_prepare(word)}\t{count}" for word, count in count_words(lines, size).items()),
                 input_format="tsv",
                 model_writer=proto,
                 vocab_size=size,

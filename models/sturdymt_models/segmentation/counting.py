@@ -6,14 +6,15 @@ from itertools import chain
 
 from sturdymt_models.text import chunks, normalise
 
-MOST_WORDS = 1_000_000
+LEAST_KEPT, KEPT_FOR_EACH_PIECE = 100_000, 10
 
 
-def count_words(lines: Iterable[str], split: Callable[[str], list[str]] = str.split) -> Counter[str]:
-    """Past `MOST_WORDS` different ones, the rarest are forgotten."""
+def count_words(lines: Iterable[str], pieces: int, split: Callable[[str], list[str]] = str.split) -> Counter[str]:
+    """Words far too rare to matter to a vocabulary of this many `pieces` are forgotten."""
+    kept = max(LEAST_KEPT, KEPT_FOR_EACH_PIECE * pieces)
     counts: Counter[str] = Counter()
     for chunk in chunks(lines):
         counts.update(chain.from_iterable(split(normalise(line)) for line in chunk))
-        if len(counts) > 2 * MOST_WORDS:
-            counts = Counter(dict(counts.most_common(MOST_WORDS)))
-    return Counter(dict(counts.most_common(MOST_WORDS)))
+        if len(counts) > 2 * kept:
+            counts = Counter(dict(counts.most_common(kept)))
+    return Counter(dict(counts.most_common(kept)))

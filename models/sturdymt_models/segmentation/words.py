@@ -30,7 +30,7 @@ class Words:
     @classmethod
     def learn(cls, lines: Iterable[str], size: int) -> Self:
         """The `size` most frequent tokens. One that occurs once is left out, so that training always meets UNK."""
-        counts = count_words(lines, _TOKEN.findall)
+        counts = count_words(lines, size, _TOKEN.findall)
         ranked = sorted(counts, key=lambda token: (-counts[token], token))
         return cls(token for token in ranked[:size] if counts[token] > 1)
 

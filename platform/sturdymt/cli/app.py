@@ -7,6 +7,7 @@ import typer
 
 from sturdymt.cli.doctor import doctor
 from sturdymt.cli.noise import noise
+from sturdymt.cli.prepare import prepare
 from sturdymt.cli.score import score
 from sturdymt.cli.sweep import job, stage, sweep, train
 from sturdymt.cli.translate import translate
@@ -19,7 +20,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (init, sweep, train, translate, noise, score, ui, doctor):
+for command in (init, prepare, sweep, train, translate, noise, score, ui, doctor):
     app.command()(command)
 for internal in (stage, job):
     app.command(hidden=True)(internal)

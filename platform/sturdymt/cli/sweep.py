@@ -73,8 +73,11 @@ def train(settings: Settings = None, force: Force = False) -> None:
     from sturdymt.workspace import Workspace
 
     workspace = Workspace.find()
-    results = _run(workspace, load_single(workspace, settings or []), force)
-    print(results[-1].trial.model)
+    loaded = load_single(workspace, settings or [])
+    config = loaded.points[0].config
+    if config.cluster.nodes * config.cluster.ranks_per_node > 1:
+        raise UserError(f"Several ranks need Ray. Use: sturdy sweep methods method={config.method.name} ...")
+    print(_run(workspace, loaded, force)[-1].trial.model)
 
 
 def job() -> None:

@@ -73,17 +73,15 @@ def load_sweep(workspace: Workspace, name: str | None, arguments: Sequence[str],
 
 
 def load_single(workspace: Workspace, arguments: Sequence[str]) -> Sweep:
-    """The sweep of one model that `sturdy train` runs."""
+    """The sweep of one model, for `sturdy train` and `sturdy prepare`."""
     params = read_yaml(workspace.params)
     params.pop("sweep", None)
     given = _given(workspace, arguments)
     for key, values in given.items():
         if len(values) > 1:
-            raise UserError(f"{key} has {len(values)} values, and `sturdy train` takes one. Use `sturdy sweep`.")
+            raise UserError(f"{key} has {len(values)} values, and this command takes one. Use `sturdy sweep`.")
     (point,) = _points(workspace, cells(flatten(params), [given]), [{}])
     _check_options(set(given), [point])
-    if point.config.cluster.nodes * point.config.cluster.ranks_per_node > 1:
-        raise UserError(f"Several ranks need Ray. Use: sturdy sweep methods method={point.config.method.name} ...")
     return Sweep(None, [point], shlex.join(["sturdy", "train", *arguments]))
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from sturdymt.config.schema import Config
 from sturdymt.config.settings import Settings
 from sturdymt.config.sweeps import Sweep
+from sturdymt.data.downloads import without_downloads
 from sturdymt.data.sources import check_languages
 from sturdymt.data.stages import ModelData, model_data
 from sturdymt.data.store import NotMade, Store
@@ -77,9 +78,9 @@ def cached(workspace: Workspace, nodes: list[Node]) -> Iterator[bool]:
     store = Store(workspace.root, None)
     made: dict[Node, Trial] = {}
     for node in nodes:
-        # Without a prepared corpus nothing is cached, and looking further would download one.
+        # Without a prepared corpus nothing is cached, and looking further would hash all its raw text.
         if any(workspace.root.glob(f"data/corpus/{node.config.data.source}-*")) and node.baseline in (None, *made):
-            with suppress(NotMade, UserError):
+            with without_downloads(), suppress(NotMade, UserError):
                 made[node] = _trial(store, node, made, scored=False)
         if node in made and (not made[node].trained or made[node].outdated):
             del made[node]
