@@ -67,6 +67,18 @@ def test_text_without_words_passes_through(content):
     assert (result.stdout_bytes, result.stderr) == (content, "Achieved rate: 0.0000 (0 of 0 words changed).\n")
 
 
+def test_no_protect_lets_addresses_change():
+    assert run("- --kind case --rate 1", "see a@b.org").stdout == "SEE a@b.org"
+    assert run("- --kind case --rate 1 --no-protect", "see a@b.org").stdout == "SEE A@B.ORG"
+
+
+def test_rows_of_a_table_that_cannot_be_used_are_reported():
+    Path("errors").write_text("word,error\nhouse,hous\na lot,alot\ngreen,\n")
+    result = run("- --kind natural --rate 1 --lexicon errors", "a green house")
+    assert result.stdout == "a green hous"
+    assert "skipped 2 of the rows of errors, first on line 3" in result.stderr
+
+
 def test_an_unreachable_rate_is_reported():
     result = run("- --kind swap --rate 0.5", "a word of it\n")
     assert result.stdout == "a wrod of it\n"
@@ -83,6 +95,8 @@ def test_an_unreachable_rate_is_reported():
         ("--kind natural-unseen --split-on text", "green hause"),
         ("--kind natural-unseen --split-on text --lexicon errors", "green hous"),
         ("--kind natural-unseen", "green hause"),
+        ("--kind natural:3+diacritics --lexicon errors", "grean hous"),
+        ("--kind natural+natural-unseen --split-on text", "gren hause"),
     ],
 )
 def test_which_errors_are_used(options, expected):
@@ -97,6 +111,8 @@ def test_which_errors_are_used(options, expected):
         ("text --kind key --rate 10", "from 0 to 1, not 10"),
         ("text --kind key --rate nan", "from 0 to 1, not nan"),
         ("text --kind keys --rate 0.1", "Did you mean 'key'"),
+        ("text --kind key+swop --rate 0.1", "Did you mean 'swap'"),
+        ("text --kind key+swap --rate 0.1 --lexicon errors", "uses no error list"),
         ("gone --kind key --rate 0.1", "gone does not exist"),
         (". --kind key --rate 0.1", "is a folder"),
         ("text --kind key --rate 0.1 --lexicon errors", "uses no error list"),

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import unicodedata
+from string import ascii_lowercase, ascii_uppercase
 
 import pytest
 from hypothesis import given
@@ -19,8 +20,13 @@ def nfd(text):
 
 
 def outcomes(name, word, lang="en", errors=()):
-    misspell = make_kind(name, lang, Lexicon.parse(errors)).prepare(word)
+    misspell = make_kind(name, lang, Lexicon.parse(errors)).kinds[0].prepare(word)
     return {misspell(draw) for draw in range(500)} if misspell else set()
+
+
+def results(name, line, lang="en", protect=True):
+    """All that can become of a line at rate 1, each with its originals."""
+    return set(word_noiser(make_kind(name, lang, protect=protect), [line], 1, seed=1)([line] * 300, range(300)))
 
 
 def folded(lexicon):
@@ -84,6 +90,130 @@ def test_natural_keeps_capitalisation(word, expected):
     assert outcomes("natural", word, errors=["Über Uber ueber", "i eye", "don't dont", "strasse straße"]) == expected
 
 
+@pytest.mark.parametrize(
+    ("name", "word", "expected"),
+    [
+        ("mid", "the", ""),
+        ("mid", "look", ""),
+        ("mid", "House", "Hosue Huose Husoe Hsoue Hsuoe"),
+        ("mid", "hello", "hlelo hlleo"),
+        ("mid", "don't", "dno't"),
+        ("mid", nfd("grün"), nfd("gürn")),
+        ("rand", "a", ""),
+        ("rand", "ü" + nfd("ü"), ""),
+        ("rand", "The", "Teh hTe heT eTh ehT"),
+        ("rand", "I'm", "m'I"),
+        ("delete", "a", ""),
+        ("delete", nfd("é"), ""),
+        ("delete", "too", "oo to"),
+        ("delete", "it's", "t's i's it'"),
+        ("delete", nfd("für"), nfd("ür fr fü")),
+        ("case", "house", "HOUSE"),
+        ("case", "HOUSE", "house"),
+        ("case", "Straße", "STRASSE straße"),
+        ("case", "שלום", ""),
+        ("diacritics", "house", ""),
+        ("diacritics", "Straße", ""),
+        ("diacritics", "Žluťoučký", "Zlutoucky"),
+        ("diacritics", nfd("Việt"), "Viet"),
+        ("diacritics", "Łódź", "Lodz"),
+        ("diacritics", "κόσμος", "κοσμος"),
+        ("diacritics", "ёлочный", "елочный"),
+        ("diacritics", "שָׁלוֹם", "שלום"),
+        ("diacritics", "हिन्दी", ""),
+        ("diacritics", nfd("ガ한"), ""),
+    ],
+)
+def test_what_a_kind_can_make_of_a_word(name, word, expected):
+    assert outcomes(name, word) == set(expected.split())
+
+
+def test_a_long_word_is_shuffled_to_its_end():
+    shuffled = outcomes("rand", ascii_lowercase)
+    assert {"".join(sorted(word)) for word in shuffled} == {ascii_lowercase}
+    assert {word[-1] for word in shuffled} == {word[0] for word in shuffled} == set(ascii_lowercase)
+
+
+def test_turkish_keeps_its_dots_in_either_case():
+    assert outcomes("case", "Iğdırİli", "tr") == {"IĞDIRİLİ", "ığdırili"}
+
+
+@pytest.mark.parametrize(
+    ("word", "patterns", "letters"),
+    [
+        ("I", "I_", ascii_lowercase),
+        ("Of", "O_f Of_", ascii_lowercase),
+        ("I'M", "I_'M I'M_", ascii_uppercase),
+        (nfd("é"), nfd("é_"), ascii_lowercase),
+        ("я", "я_", "абвгдежзиклмнопрстуфхцчш"),
+    ],
+)
+def test_insert_adds_a_letter_of_the_word_s_script_and_case(word, patterns, letters):
+    assert outcomes("insert", word) == {form.replace("_", new) for form in patterns.split() for new in letters}
+
+
+def test_substitute_keeps_each_letter_s_case():
+    expected = {f"{new}é" for new in ascii_uppercase if new != "N"} | {f"N{new}" for new in ascii_lowercase}
+    assert outcomes("substitute", nfd("Né")) == set(map(nfd, expected))
+
+
+@pytest.mark.parametrize("name", ["insert", "substitute"])
+@pytest.mark.parametrize("word", ["Да", "ΩΣ", "של", "من", "कम", "한글", "ทา", "かな", "公园", "Աս", "სა"])
+def test_new_letters_are_of_the_word_s_script(name, word):
+    letters = set("".join(outcomes(name, word)))
+    assert len(letters) > 10 and all(map(str.isalpha, letters))
+    assert {unicodedata.name(letter).split()[0] for letter in letters} == {unicodedata.name(word[0]).split()[0]}
+
+
+@pytest.mark.parametrize(
+    ("line", "lang", "text", "originals"),
+    [
+        ("“Well, don't re-use it!”", "en", "Well dont reuse it", ("“Well,", "don't", "re-use", "it!”")),
+        ("Bonjour , ami !", "fr", "Bonjour  ami ", (",", "!")),
+        ("... ?", "en", "... ", ("?",)),
+        ("3.14, *this* [that] & 50%.", "en", "3.14, *this* [that] & 50%.", ()),
+        ("你好，世界。", "zh", "你好世界", ("，", "。")),
+    ],
+)
+def test_punctuation_is_lost_and_the_corrections_hold_it(line, lang, text, originals):
+    assert results("punctuation", line, lang) == {(text, originals)}
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("dog.", {"d og.": ("dog",), "do g.": ("dog",)}),
+        (nfd("é'où"), {nfd("é'o ù"): (nfd("é'où"),)}),
+        ("A, b c", {"A,b c": ("A", "b")}),
+        ("a b c d", {"ab cd": ("a", "b", "c", "d")}),
+        ("to go", {"togo": ("to", "go"), "t o g o": ("to", "go")}),
+        ("a\tb  c\xa0d 4 e \u0301f", {"a\tb  c\xa0d 4 e \u0301f": ()}),
+    ],
+)
+def test_a_split_counts_one_word_and_a_merge_two(line, expected):
+    assert results("spacing", line) == set(expected.items())
+
+
+def test_delete_in_text_without_spaces_spares_the_first_character():
+    assert results("delete", "好", "zh") == {("好", ())}
+    assert results("delete+punctuation", "你好。", "zh") == {("你", ("好", "。"))}
+
+
+@pytest.mark.parametrize(
+    ("name", "line", "expected"),
+    [
+        ("key", "(50)", ["(40)", "(60)", "(59)"]),
+        ("swap", "1984", ["1894"]),
+        ("substitute", "7", list("012345689")),
+        ("case", "<a href> me@x.org ${x}", ["<A HREF> ME@X.ORG ${X}"]),
+        ("punctuation", "3.14", ["314"]),
+    ],
+)
+def test_without_protection_numbers_addresses_and_markup_change(name, line, expected):
+    assert {noisy.text for noisy in results(name, line, protect=False)} == set(expected)
+    assert results(name, line) == {(line, ())}
+
+
 def test_bad_kinds_are_refused():
     with pytest.raises(UserError, match="Did you mean 'swap'"):
         make_kind("swop", "en")
@@ -92,7 +222,7 @@ def test_bad_kinds_are_refused():
 
 
 def test_the_names_of_the_kinds_load_without_numpy_or_regex():
-    check = "import sys, sturdymt_models.noise.kinds; assert not {'numpy', 'regex'} & set(sys.modules)"
+    check = "import sys, sturdymt_models.noise.mixtures; assert not {'numpy', 'regex'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)
 
 

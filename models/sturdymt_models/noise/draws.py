@@ -35,6 +35,11 @@ def detail(draws: Draws) -> Draws:
     return draws & np.uint64((1 << _DETAIL_BITS) - 1)
 
 
+def fraction(draws: Draws, purpose: int) -> NDArray[np.float64]:
+    """Uniform in [0, 1), and independent of the rank, the detail and the other purposes."""
+    return (_mix(draws + np.uint64(purpose)) >> np.uint64(32)) / (1 << 32)
+
+
 def _mix(state: Draws) -> Draws:
     """The output function of SplitMix64, in place."""
     state ^= state >> np.uint64(30)

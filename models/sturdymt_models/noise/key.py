@@ -11,6 +11,8 @@ QWERTY = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 QWERTZ = ("qwertzuiop", "asdfghjkl", "yxcvbnm")
 GERMAN_QWERTZ = ("qwertzuiopü", "asdfghjklöä", "yxcvbnm")
 AZERTY = ("azertyuiop", "qsdfghjklmù", "wxcvbn")
+# Digits arrive only without protection, and stay digits.
+_DIGITS = ("1234567890",)
 _LAYOUTS = {"de": GERMAN_QWERTZ, "fr": AZERTY} | dict.fromkeys(("bs", "cs", "hr", "hu", "sk", "sl"), QWERTZ)
 _AROUND = ((0, -1), (0, 1), (-1, 0), (-1, 1), (1, -1), (1, 0))
 
@@ -41,7 +43,8 @@ def _mistype(word: str, slips: list[_Slip], draw: int) -> str:
 @lru_cache(maxsize=1 << 13)
 def _slip(lang: str, letter: str, start: int) -> _Slip | None:
     composed = normalise(letter)
-    keys = _next_in_unicode(composed) if is_unspaced(letter) else _neighbours(_LAYOUTS.get(lang, QWERTY), composed)
+    rows = _DIGITS if letter.isdigit() else _LAYOUTS.get(lang, QWERTY)
+    keys = _next_in_unicode(composed) if is_unspaced(letter) else _neighbours(rows, composed)
     return (start, start + len(letter), keys) if keys else None
 
 

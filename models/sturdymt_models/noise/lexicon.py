@@ -16,7 +16,7 @@ class Lexicon:
     def __init__(self, pairs: Iterable[tuple[str, str]]) -> None:
         merged = defaultdict(set)
         for word, error in pairs:
-            if (head := _fold(word)) != (variant := _fold(error)):
+            if (head := fold(word)) != (variant := fold(error)):
                 merged[head].add(variant)
         self._variants = {word: tuple(sorted(merged[word])) for word in sorted(merged)}
 
@@ -45,7 +45,7 @@ class Lexicon:
 
     def variants(self, word: str) -> tuple[str, ...]:
         """The errors for a word, whatever its case, Unicode form or attached punctuation."""
-        return self._variants.get(_head_word(word), ())
+        return self._variants.get(_head_word(word) or fold(word), ())
 
     def split(self, text: Iterable[str]) -> tuple["Lexicon", "Lexicon"]:
         """(seen, unseen): no word-error pair is on both sides, and each covers the same share of `text`.
@@ -79,11 +79,11 @@ class Lexicon:
         return Lexicon(sides[0]), Lexicon(sides[1])
 
 
-def _fold(word: str) -> str:
+def fold(word: str) -> str:
     # Not casefold, which would make "strasse" the same as "straße", and so no error.
     return normalise(word.lower()).replace("’", "'")
 
 
 def _head_word(token: str) -> str:
     parts = detach(token)
-    return _fold(parts[1]) if parts else ""
+    return fold(parts[1]) if parts else ""

@@ -2,8 +2,9 @@
 
 from functools import partial
 
-from sturdymt_models.noise.kinds import Misspell, NoiseKind
+from sturdymt_models.noise.kinds import Misspell, NoiseKind, pick
 from sturdymt_models.noise.lexicon import Lexicon
+from sturdymt_models.noise.spelling import is_shouted
 from sturdymt_models.text import normalise
 
 
@@ -16,14 +17,10 @@ class Natural(NoiseKind):
         cased = (_capitalise_like(word, variant) for variant in self._lexicon.variants(word))
         # Capitals can undo an error: "straße" for "strasse" is STRASSE again.
         errors = [error for error in cased if normalise(error) != normalise(word)]
-        return partial(_pick, errors) if errors else None
+        return partial(pick, errors) if errors else None
 
 
 def _capitalise_like(word: str, variant: str) -> str:
-    if word.isupper() and len(normalise(word)) > 1:
+    if is_shouted(word):
         return variant.upper()
     return variant.capitalize() if word[0].isupper() else variant
-
-
-def _pick(errors: list[str], draw: int) -> str:
-    return errors[draw % len(errors)]

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sturdymt_models.errors import UserError
 from sturdymt_models.noise.draws import RANKS, Draws, LineNumbers, line_draws, rank, token_draws
-from sturdymt_models.noise.editor import Editor, NoisyLine
-from sturdymt_models.noise.kinds import NoiseKind
+from sturdymt_models.noise.editor import Editor, NoisyLine, PlainEditor
+from sturdymt_models.noise.kinds import Mixture
+from sturdymt_models.noise.mixer import Mixer
 from sturdymt_models.noise.tokens import Tokens, count_words
 from sturdymt_models.text import chunks
 
@@ -27,7 +28,7 @@ class Noiser(Protocol):
 
 @dataclass
 class _RuleNoiser:
-    editor: Editor
+    editor: Editor[Any]
     seed: int
 
     def __call__(self, lines: Sequence[str], numbers: LineNumbers, epoch: int = 0) -> list[NoisyLine]:
@@ -39,7 +40,7 @@ class _RuleNoiser:
         return self.editor.apply(tokens, by_token, self._choose(tokens, by_line, by_token))
 
     def _draw(self, lines: Sequence[str], numbers: LineNumbers, epoch: int) -> tuple[Tokens, Draws, Draws]:
-        tokens = Tokens(lines, self.editor.kind.lang, self.editor.kind.width)
+        tokens = Tokens(lines, self.editor.mixture.lang, self.editor.mixture.width)
         by_line = line_draws(self.seed, epoch, numbers)
         return tokens, by_line, token_draws(by_line, tokens.bounds)
 
@@ -62,7 +63,7 @@ class WordNoiser(_RuleNoiser):
         self.lines = self.words = 0
         for batch in chunks(lines, characters=_BATCH_CHARACTERS):
             tokens, _, draws = self._draw(batch, np.arange(self.lines, self.lines + len(batch)), epoch=0)
-            np.add.at(histogram, rank(draws[self.editor.changeable(tokens)]), 1)
+            np.add.at(histogram, rank(draws[self.editor.changeable(tokens, draws)]), 1)
             self.lines += len(batch)
             self.words += tokens.word_count()
         up_to = np.cumsum(histogram, out=histogram)
@@ -88,7 +89,8 @@ class _SentenceNoiser(_RuleNoiser):
 
     def _choose(self, tokens: Tokens, by_line: Draws, by_token: Draws) -> NDArray[np.bool_]:
         line = np.repeat(np.arange(len(by_line)), np.diff(tokens.bounds))
-        candidates = np.flatnonzero(self.editor.changeable(tokens) & (rank(by_line) < self.share * RANKS)[line])
+        candidates = self.editor.changeable(tokens, by_token)
+        candidates = candidates[(rank(by_line) < self.share * RANKS)[line[candidates]]]
         # The candidate with the lowest draw in each line, which is a uniform choice.
         candidates = candidates[np.argsort(by_token[candidates])]
         chosen = np.zeros(len(by_token), np.bool_)
@@ -96,18 +98,23 @@ class _SentenceNoiser(_RuleNoiser):
         return chosen
 
 
-def word_noiser(kind: NoiseKind, lines: Iterable[str], rate: float, seed: int) -> WordNoiser:
+def word_noiser(kind: Mixture, lines: Iterable[str], rate: float, seed: int) -> WordNoiser:
     """Change `rate` of the words of the corpus `lines`: exactly in epoch 0, and in expectation in the others."""
     check_share("noise rate", rate)
-    noiser = WordNoiser(Editor(kind), seed)
+    noiser = WordNoiser(_editor(kind), seed)
     noiser.fit(lines, rate)
     return noiser
 
 
-def sentence_noiser(kind: NoiseKind, share: float, seed: int) -> Noiser:
+def sentence_noiser(kind: Mixture, share: float, seed: int) -> Noiser:
     """The training noise of Passban et al.: a sentence is picked with probability `share`, and one word changes."""
     check_share("share of noisy sentences", share)
-    return _SentenceNoiser(Editor(kind), seed, share)
+    return _SentenceNoiser(_editor(kind), seed, share)
+
+
+def _editor(mixture: Mixture) -> Editor[Any]:
+    first, *others = mixture.kinds
+    return Mixer(mixture) if others or first.erases or first.merges else PlainEditor(mixture)
 
 
 def check_share(what: str, value: float) -> None:

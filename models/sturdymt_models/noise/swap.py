@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from sturdymt_models.noise.kinds import Misspell, NoiseKind
-from sturdymt_models.noise.spelling import graphemes, has_spaces, is_unspaced
+from sturdymt_models.noise.spelling import by_character, graphemes
 from sturdymt_models.text import normalise
 
 
@@ -13,8 +13,7 @@ class Swap(NoiseKind):
 
     def prepare(self, word: str) -> Misspell | None:
         letters = graphemes(word)
-        # Text without spaces arrives two characters at a time, and has no word edges to keep.
-        edge = 0 if is_unspaced(word) and not has_spaces(self.lang) else 1
+        edge = 0 if by_character(word, self.lang) else 1
         places = [
             place for place in range(edge, len(letters) - 1 - edge) if _differ(letters[place], letters[place + 1])
         ]
@@ -22,7 +21,7 @@ class Swap(NoiseKind):
 
 
 def _differ(first: str, second: str) -> bool:
-    return first[0].isalpha() and second[0].isalpha() and normalise(first) != normalise(second)
+    return first[0].isalnum() and second[0].isalnum() and normalise(first) != normalise(second)
 
 
 def _swap(letters: Sequence[str], places: list[int], draw: int) -> str:

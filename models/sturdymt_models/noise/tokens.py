@@ -50,9 +50,16 @@ class Tokens:
         return len(self.starts) if self._spaced else count_words(self.text, self._lang)
 
     def strings(self) -> list[str]:
-        return (
-            self.text.split() if self._spaced else [self.text[a:b] for a, b in zip(self.starts, self.ends, strict=True)]
-        )
+        return self.text.split() if self._spaced else self.strings_at(np.arange(len(self.starts)))
+
+    def strings_at(self, indices: NDArray[np.intp]) -> list[str]:
+        text = self.text
+        return [text[a:b] for a, b in zip(self.starts[indices].tolist(), self.ends[indices].tolist(), strict=True)]
+
+    def one_space_apart(self) -> NDArray[np.bool_]:
+        """For each token but the last, whether one plain space, and no TAB or line end, parts it from the next."""
+        codes = np.frombuffer(self.text.encode("latin-1", "replace"), np.uint8)
+        return (self.starts[1:] - self.ends[:-1] == 1) & (codes[self.ends[:-1]] == ord(" "))
 
     def outside_markup(self) -> NDArray[np.bool_]:
         outside = np.ones(len(self.starts), np.bool_)

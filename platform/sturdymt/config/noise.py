@@ -5,31 +5,36 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from sturdymt.config.section import Listed, Section, Seed, Share
-from sturdymt_models.errors import unknown
-from sturdymt_models.noise.kinds import KINDS
+from sturdymt_models.errors import UserError
+from sturdymt_models.noise.mixtures import canonical, list_kinds
 
 
-def _known_kind(name: str) -> str:
-    if name not in KINDS:
-        raise unknown("noise kind", name, KINDS)
-    return name
+def _holds_unseen(kind: str) -> bool:
+    return "natural-unseen" in list_kinds(kind)
 
 
 def _not_held_out(name: str) -> str:
-    if name == "natural-unseen":
+    if _holds_unseen(name):
         raise ValueError("natural-unseen is kept out of all training and all choices; use natural")
     return name
 
 
-Kind = Annotated[str, AfterValidator(_known_kind)]
+Kind = Annotated[str, AfterValidator(canonical)]
 SeenKind = Annotated[Kind, AfterValidator(_not_held_out)]
 
 
 class Noise(Section):
-    kind: SeenKind = Field(description="The kind of training noise.")
+    kind: SeenKind = Field(description="The kind of training noise, or a mixture such as `natural:2+swap`.")
     rate: Share | None = Field(None, description="The share of all words to change. Unset, `sentences` applies.")
     sentences: Share = Field(0.5, description="The share of sentences in which one word changes, as in the paper.")
     fresh: bool = Field(False, description="Draw new noise in each epoch, instead of freezing one noisy set.")
+    # These two also decide the dev and test sets, so they count for every method.
+    protect: bool = Field(
+        True, description="Leave URLs, addresses, numbers, markup and placeholders alone, in training, dev and test."
+    )
+    whole_list: bool = Field(
+        False, description="`natural` takes the whole error list, as in the paper, in training, dev and test."
+    )
 
 
 class Evaluation(Section):
@@ -40,3 +45,12 @@ class Evaluation(Section):
     dev_kind: SeenKind = Field(description="The kind of the noisy dev condition.")
     dev_rate: Share = Field(0.2, gt=0, description="Its rate.")
     seed: Seed = Field(0, description="The seed of dev and test noise, the same for every model.")
+
+
+def check_whole_list(noise: Noise, evaluation: Evaluation) -> None:
+    if noise.whole_list and any(map(_holds_unseen, evaluation.kinds)):
+        others = ",".join(kind for kind in evaluation.kinds if not _holds_unseen(kind)) or "natural"
+        raise UserError(
+            "noise.whole_list=true trains on every error, so none is left for natural-unseen. "
+            f"Set evaluation.kinds={others}, or noise.whole_list=false."
+        )

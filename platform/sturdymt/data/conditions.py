@@ -8,6 +8,7 @@ from sturdymt.data.error_lists import error_lists, kind_inputs, load_kind
 from sturdymt.data.reader import read_lines
 from sturdymt.data.store import Store, Stored, Summary
 from sturdymt.files import write_lines
+from sturdymt_models.noise.mixtures import slug
 from sturdymt_models.noise.noiser import word_noiser
 
 CLEAN = "clean"
@@ -41,16 +42,16 @@ def conditions(store: Store, config: Config, corpus: Stored) -> list[Condition]:
 
 
 def _noisy(store: Store, config: Config, corpus: Stored, split: str, kind: str, rate: float) -> Condition:
-    file, seed = f"{split}.{config.source}", config.evaluation.seed
+    file, seed, protect = f"{split}.{config.source}", config.evaluation.seed, config.noise.protect
     errors = error_lists(store, config, corpus, kind)
 
     def build(folder: Path) -> Summary:
         clean = list(read_lines(store.root / corpus.path / file))
-        noiser = word_noiser(load_kind(store.root, kind, config.source, errors), clean, rate, seed)
+        noiser = word_noiser(load_kind(store.root, kind, config.source, errors, protect), clean, rate, seed)
         noisy = noiser(clean, range(len(clean)))
         write_lines(folder / file, (line.text for line in noisy))
         return {"achieved_rate": sum(len(line.originals) for line in noisy) / max(noiser.words, 1)}
 
-    inputs = kind_inputs(kind, config.source, errors) | {"text": corpus.md5[file], "rate": rate, "seed": seed}
-    stored = store.get(f"noisy/{split}-{config.source}-{kind}-{rate:g}", inputs, build)
+    inputs = kind_inputs(kind, config.source, errors, protect) | {"text": corpus.md5[file], "rate": rate, "seed": seed}
+    stored = store.get(f"noisy/{split}-{config.source}-{slug(kind)}-{rate:g}", inputs, build)
     return Condition(split, kind, rate, stored.summary["achieved_rate"], stored, file)

@@ -2,36 +2,45 @@
 
 from pathlib import Path
 
+from sturdymt.config.noise import check_whole_list
 from sturdymt.config.schema import Config
 from sturdymt.data.noise_lists import read_lexicon
 from sturdymt.data.reader import read_lines
 from sturdymt.data.sources import find_error_list
 from sturdymt.data.store import Store, Stored, Summary
 from sturdymt.files import write_lines
-from sturdymt_models.noise.kinds import LIST_KINDS, VERSION, NoiseKind, make_kind
+from sturdymt_models.noise.kinds import LIST_KINDS, VERSION, Mixture, make_kind
+from sturdymt_models.noise.lexicon import Lexicon
+from sturdymt_models.noise.mixtures import list_kinds, needs_list
 
 
 def error_lists(store: Store, config: Config, corpus: Stored, kind: str) -> Stored | None:
-    """Holds `natural.txt` and `natural-unseen.txt`. None for a kind that needs no list."""
-    if kind not in LIST_KINDS:
+    """Holds `natural.txt` and, unless the list stays whole, `natural-unseen.txt`. None for noise that needs no list."""
+    if not needs_list(kind):
         return None
-    whole, text = find_error_list(store, config), f"train.{config.source}"
+    check_whole_list(config.noise, config.evaluation)
+    path, text, whole = find_error_list(store, config), f"train.{config.source}", config.noise.whole_list
 
     def build(folder: Path) -> Summary:
-        halves = read_lexicon(whole, "utf-8").split(read_lines(store.root / corpus.path / text))
-        for name, half in zip(LIST_KINDS, halves, strict=True):
-            write_lines(folder / f"{name}.txt", half.lines())
-        return {name: sum(1 for _ in half.pairs()) for name, half in zip(LIST_KINDS, halves, strict=True)}
+        summary: Summary = {}
+        lexicon = read_lexicon(path, "utf-8", lambda rows: summary.update(skipped_rows=len(rows)))
+        parts = [lexicon] if whole else lexicon.split(read_lines(store.root / corpus.path / text))
+        for name, part in zip(LIST_KINDS, parts, strict=False):
+            write_lines(folder / f"{name}.txt", part.lines())
+            summary[name] = sum(1 for _ in part.pairs())
+        return summary
 
-    inputs = {"version": VERSION, "list": store.source_md5(whole), "text": corpus.md5[text]}
-    return store.get(f"errors/{config.source}", inputs, build)
-
-
-def kind_inputs(kind: str, lang: str, errors: Stored | None) -> dict[str, object]:
-    """All that decides what a kind of noise does."""
-    return {"noise_version": VERSION, "kind": kind, "lang": lang, "list": errors and errors.md5[f"{kind}.txt"]}
+    split = {"whole": True} if whole else {"text": corpus.md5[text]}
+    return store.get(f"errors/{config.source}", {"version": VERSION, "list": store.source_md5(path), **split}, build)
 
 
-def load_kind(root: Path, kind: str, lang: str, errors: Stored | None) -> NoiseKind:
-    lexicon = read_lexicon(root / errors.path / f"{kind}.txt", "utf-8") if errors else None
-    return make_kind(kind, lang, lexicon)
+def kind_inputs(kind: str, lang: str, errors: Stored | None, protect: bool = True) -> dict[str, object]:
+    """All that decides what a kind of noise does. A setting at its default stays out, so older keys still hold."""
+    lists = errors and "+".join(errors.md5[f"{name}.txt"] for name in list_kinds(kind))
+    inputs: dict[str, object] = {"noise_version": VERSION, "kind": kind, "lang": lang, "list": lists}
+    return inputs if protect else inputs | {"protect": False}
+
+
+def load_kind(root: Path, kind: str, lang: str, errors: Stored | None, protect: bool = True) -> Mixture:
+    files = {name: root / errors.path / f"{name}.txt" for name in list_kinds(kind)} if errors else {}
+    return make_kind(kind, lang, {name: Lexicon.parse(read_lines(file)) for name, file in files.items()}, protect)

@@ -1,0 +1,3 @@
+kind: natural+swap+insert+delete+substitute+case
+rate: 0.3
+fresh: true
