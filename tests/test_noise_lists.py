@@ -59,9 +59,9 @@ def test_words_that_could_be_a_header_stay_words():
 
 def test_phrases_and_half_rows_are_skipped_and_reported():
     skipped = []
-    content = 'word,error,note\nthe,teh,"a\nb"\na lot,alot\nanother,an other\n,x\ny,\n'
+    content = 'word,error,note\nthe,teh,"a\nb"\na lot,alot\nanother,an other\n,x\ny,\netc.,ect\n'
     assert read(content, skipped.extend) == ["the teh"]
-    assert skipped == [4, 5, 6, 7]
+    assert skipped == [4, 5, 6, 7, 8]
 
 
 @pytest.mark.parametrize(
@@ -80,6 +80,8 @@ def test_phrases_and_half_rows_are_skipped_and_reported():
         ("word,correction,error\na,b,c\n", "Both 'word' and 'correction'"),
         ('word,error\nthe,teh\nof,"fo\nto,ot\n', "row on line 3 cannot be read"),
         ("error,word\nthier,there,their\n", "Line 2 has more cells than the header"),
+        ("Original\tCorrected\nteh\tthe\n", "Line 1 looks like a header"),
+        ("typo\tfix\nteh\tthe\n", "Name the columns word and error"),
         ("word,error\n", "holds no errors"),
     ],
 )

@@ -86,7 +86,7 @@ def _errors(
     def note(rows: list[int]) -> None:
         console.print(
             f"note: skipped {len(rows):,} of the rows of {lexicon}, first on line {rows[0]}. "
-            "A row needs a word and an error, each without spaces."
+            "A row needs one word without punctuation round it, and an error without spaces."
         )
 
     whole = published_lexicon(lang) if lexicon is None else read_lexicon(lexicon, encoding, note)

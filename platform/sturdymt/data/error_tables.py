@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sturdymt_models.errors import UserError
+from sturdymt_models.noise.spelling import detach
 
-_WORD = re.compile(r"(correct|right|clean)( word| spelling| form)?|words?|head ?word|correction|normali[sz]ed")
+_WORD = re.compile(r"(correct(ed)?|right|clean)( word| spelling| form)?|words?|head ?word|correction|normali[sz]ed")
 _ERROR = re.compile(
     r"(?:wrong|incorrect|noisy|misspel(?:led|t))(?: word| spelling| form)?"
     r"|(?:error|variant|misspelling|typo|mistake)(?P<plural>s?)"
@@ -18,7 +19,7 @@ _TITLE_LINES = 20
 
 class Table(NamedTuple):
     pairs: list[tuple[str, str]]
-    skipped: list[int]  # the lines of rows that lack a word or an error, or have a phrase for one
+    skipped: list[int]  # the lines of rows that lack a bare word, or an error without spaces
 
 
 class _Header(NamedTuple):
@@ -36,6 +37,10 @@ def read_table(lines: list[str]) -> Table | None:
             cells = line.split(delimiter) if delimiter != " " else line.split()
             if not titled and (header := _header(_names(cells), only_known=delimiter == " ")):
                 return _read_rows(_rows(lines, above + 1, delimiter), header)
+    # As plain lines, a TSV file whose errors come first would be read backwards.
+    names = _names(lines[0].split("\t")) if lines else []
+    if len(names) > 1 and (_ERROR.fullmatch(names[0]) or any(map(_WORD.fullmatch, names[1:]))):
+        raise UserError(f"Line 1 looks like a header ({lines[0][:40]!r}). Name the columns word and error.")
     return None
 
 
@@ -87,11 +92,16 @@ def _read_rows(rows: Iterator[tuple[int, list[str]]], header: _Header) -> Table:
         columns = header.errors | dict.fromkeys(range(width, len(cells)), False)
         word = cells[header.word]
         errors = [error for column, spaced in columns.items() for error in _errors(cells[column], spaced)]
-        usable = [(word, error) for error in errors if len(word.split()) == len(error.split()) == 1]
+        usable = [(word, error) for error in errors if _is_bare(word) and len(error.split()) == 1]
         table.pairs.extend(usable)
         if not usable or len(usable) < len(errors):
             table.skipped.append(number)
     return table
+
+
+def _is_bare(word: str) -> bool:
+    """Noise looks up one word at a time, without its punctuation, and would never find anything else."""
+    return len(word.split()) == 1 and detach(word, protect=False) == ("", word, "")
 
 
 def _errors(cell: str, spaced: bool) -> list[str]:
