@@ -52,8 +52,8 @@ def test_output_is_pinned_to_the_version():
         ("delete", "The gren café tands, well-knon."),
         ("substitute", "The grcen café ktands, well-knogn."),
         ("case", "The GREEN café STANDS, WELL-KNOWN."),
-        ("spacing", "Thegreen café stands, well-k nown."),
-        ("natural:2+swap+insert", "The grean café sktands, wlel-known."),
+        ("spacing", "The greencafé s tands, well-known."),
+        ("natural:2+swap+insert", "The grean café satnds, wlel-known."),
     ],
 )
 def test_the_other_kinds_are_pinned_too(name, expected):
@@ -101,7 +101,7 @@ def test_the_word_cache_is_bounded_and_changes_nothing(monkeypatch, name):
     monkeypatch.setattr(editor, "_CACHED_TOKENS", 3)
     noiser = word_noiser(kind, lines, 0.3, seed=1)
     assert noiser(lines, range(50)) == expected
-    assert len(noiser.editor) <= 3
+    assert max(map(len, noiser.editor.edits)) <= 3
 
 
 def test_words_end_at_every_character_that_normalise_treats_as_space():

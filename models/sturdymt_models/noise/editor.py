@@ -1,8 +1,8 @@
 """Applies a noise kind to chosen tokens, and leaves every other character where it was."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import pairwise, repeat
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,6 @@ _CACHED_TOKENS = 1 << 15
 Indices = NDArray[np.intp]
 # (what stays before, the clean form, what stays after, how to misspell it)
 Edit = tuple[str, str, str, Misspell]
-Entry = TypeVar("Entry")
 
 
 class NoisyLine(NamedTuple):
@@ -30,52 +29,52 @@ class NoisyLine(NamedTuple):
     """
 
 
-class Editor(dict[str, Entry]):
-    """Maps a token to what can be done to it.
+class Edits(dict[str, Edit | None]):
+    """Maps a token to what one kind can do to it, or to None.
 
     It is a dict that fills itself, because a hit then costs no Python call, and nearly every token is a hit.
     """
 
-    def __init__(self, mixture: Mixture) -> None:
-        self.mixture = mixture
+    def __init__(self, kind: NoiseKind, protect: bool) -> None:
+        self.kind, self._protect = kind, protect
 
-    def __missing__(self, token: str) -> Entry:
+    def __missing__(self, token: str) -> Edit | None:
         if len(token) > MAX_WORD_LENGTH:
-            return self._entry([None] * len(self.mixture.kinds))
+            return None
         if len(self) >= _CACHED_TOKENS:
             self.clear()
-        parts = detach(token, self.mixture.protect)
-        self[token] = entry = self._entry([_edit(kind, token, parts) for kind in self.mixture.kinds])
-        return entry
+        kind, parts = self.kind, detach(token, self._protect)
+        if kind.takes_marks and (parts or only_marks(token)):
+            parts = "", token, ""
+        elif kind.merges and leans_on_space(token):
+            parts = None
+        misspell = kind.prepare(parts[1]) if parts else None
+        self[token] = edit = (*parts, misspell) if parts and misspell else None
+        return edit
 
-    def _entry(self, edits: list[Edit | None]) -> Entry:
-        raise NotImplementedError
+    def exist(self, tokens: Collection[str]) -> NDArray[np.bool_]:
+        return np.fromiter(map(self.__getitem__, tokens), np.bool_, len(tokens))
+
+
+class Editor:
+    """For one kind that needs to see only the token. `Mixer` takes the other cases."""
+
+    def __init__(self, mixture: Mixture) -> None:
+        self.mixture = mixture
+        self.edits = [Edits(kind, mixture.protect) for kind in mixture.kinds]
 
     def changeable(self, tokens: Tokens, draws: Draws) -> Indices:
         """For each word that can change, the token whose being chosen changes it."""
-        raise NotImplementedError
+        return np.flatnonzero(self.edits[0].exist(tokens.strings()) & self._exposed(tokens))
 
     def apply(self, tokens: Tokens, draws: Draws, chosen: NDArray[np.bool_]) -> list[NoisyLine]:
         """Change each chosen token that can change."""
-        raise NotImplementedError
+        indices = np.flatnonzero(chosen & self._exposed(tokens))
+        edits = map(self.edits[0].__getitem__, tokens.strings_at(indices))
+        return rewrite(tokens, draws, indices, tokens.ends[indices], edits)
 
     def _exposed(self, tokens: Tokens) -> NDArray[np.bool_]:
         return tokens.outside_markup() if self.mixture.protect else np.ones(len(tokens.starts), np.bool_)
-
-
-class PlainEditor(Editor[Edit | None]):
-    """For one kind that needs to see only the token. It never looks at those that were not chosen."""
-
-    def _entry(self, edits: list[Edit | None]) -> Edit | None:
-        return edits[0]
-
-    def changeable(self, tokens: Tokens, draws: Draws) -> Indices:
-        entries = map(self.__getitem__, tokens.strings())
-        return np.flatnonzero(np.fromiter(entries, np.bool_, len(tokens.starts)) & self._exposed(tokens))
-
-    def apply(self, tokens: Tokens, draws: Draws, chosen: NDArray[np.bool_]) -> list[NoisyLine]:
-        indices = np.flatnonzero(chosen & self._exposed(tokens))
-        return rewrite(tokens, draws, indices, tokens.ends[indices], map(self.__getitem__, tokens.strings_at(indices)))
 
 
 def rewrite(
@@ -100,12 +99,3 @@ def rewrite(
     rows = zip("".join(pieces).split("\n"), originals, strict=True)
     # NoisyLine's own constructor is a Python function, and takes three times as long.
     return list(map(tuple.__new__, repeat(NoisyLine), rows))
-
-
-def _edit(kind: NoiseKind, token: str, parts: tuple[str, str, str] | None) -> Edit | None:
-    if kind.takes_marks and (parts or only_marks(token)):
-        parts = "", token, ""
-    elif kind.merges and leans_on_space(token):
-        return None
-    misspell = kind.prepare(parts[1]) if parts else None
-    return (*parts, misspell) if parts and misspell else None

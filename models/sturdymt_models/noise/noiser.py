@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sturdymt_models.errors import UserError
 from sturdymt_models.noise.draws import RANKS, Draws, LineNumbers, line_draws, rank, token_draws
-from sturdymt_models.noise.editor import Editor, NoisyLine, PlainEditor
+from sturdymt_models.noise.editor import Editor, NoisyLine
 from sturdymt_models.noise.kinds import Mixture
 from sturdymt_models.noise.mixer import Mixer
 from sturdymt_models.noise.tokens import Tokens, count_words
@@ -28,7 +28,7 @@ class Noiser(Protocol):
 
 @dataclass
 class _RuleNoiser:
-    editor: Editor[Any]
+    editor: Editor
     seed: int
 
     def __call__(self, lines: Sequence[str], numbers: LineNumbers, epoch: int = 0) -> list[NoisyLine]:
@@ -112,9 +112,9 @@ def sentence_noiser(kind: Mixture, share: float, seed: int) -> Noiser:
     return _SentenceNoiser(_editor(kind), seed, share)
 
 
-def _editor(mixture: Mixture) -> Editor[Any]:
+def _editor(mixture: Mixture) -> Editor:
     first, *others = mixture.kinds
-    return Mixer(mixture) if others or first.erases or first.merges else PlainEditor(mixture)
+    return Mixer(mixture) if others or first.erases or first.merges else Editor(mixture)
 
 
 def check_share(what: str, value: float) -> None:

@@ -73,5 +73,4 @@ def is_shouted(word: str) -> bool:
 
 def leans_on_space(token: str) -> bool:
     """Whether it makes one grapheme with a space beside it, as an accent that is shown on its own does."""
-    spaced = graphemes(f" {token} ")
-    return spaced[0] != " " or spaced[-1] != " "
+    return len(graphemes(f" {token[0]}")) == 1 or len(graphemes(f"{token[-1]} ")) == 1
