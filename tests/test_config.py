@@ -42,6 +42,7 @@ def config(workspace, *settings):
         ("data.name=../x", "data.name=../x is not allowed"),
         ("cluster.zero=2", "set cluster.zero=0 or train.optimizer=adam"),
         ("decoding.beam=1,4", "decoding.beam makes no new model"),
+        ("noise.protect=true,false", "noise.protect changes the test sets too"),
         ("seed", "Write key=value"),
         ("direction=de-fr", "data=demo has only de, en"),
         ("method.beta=null", "method.beta=null is not allowed"),
@@ -161,6 +162,24 @@ def test_beta_is_what_alpha_leaves_unless_it_is_given(workspace):
 def test_the_shipped_sweeps_share_their_baselines(workspace, name, baselines, trials):
     nodes = graph(workspace, load_sweep(workspace, name, ["data=multi30k"]))
     assert [sum(bool(node.baseline) == kind for node in nodes) for kind in (False, True)] == [baselines, trials]
+
+
+def test_paper1_plans_tables_2_to_5_with_the_papers_settings(workspace):
+    configs = [node.config for node in graph(workspace, load_sweep(workspace, "paper1", []))]
+    sources = [("transformer", name) for name in ("word", "bpe", "char")]
+    tables = [(*source, method) for source in sources for method in ("baseline", "ft", "taft", "cd", "dcd")]
+    expected = [
+        (direction, *row) for direction in ("en-de", "de-en") for row in [*tables, ("convt", "char", "baseline")]
+    ]
+    assert sorted((c.direction, c.model.architecture, c.segmentation.name, c.method.name) for c in configs) == sorted(
+        expected
+    )
+    for config in configs:
+        model, train = config.model, config.train
+        assert (config.data.name, model.encoder_layers, model.decoder_layers, model.dim) == ("wmt14", 8, 4, 512)
+        assert (train.optimizer, train.schedule, train.warmup * train.steps) == ("adam", "noam", 4000)
+        assert (config.finetune.steps, config.finetune.lr, config.finetune.stairs) == (50_000, 0.001, 10)
+        assert (config.noise.whole_list, config.noise.rate, config.noise.fresh) == (True, None, False)
 
 
 def test_cases_go_on_top_of_the_grid_and_under_the_command_line(workspace):

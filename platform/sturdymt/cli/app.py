@@ -6,6 +6,7 @@ import sys
 import typer
 
 from sturdymt.cli.doctor import doctor
+from sturdymt.cli.errors import errors
 from sturdymt.cli.noise import noise
 from sturdymt.cli.prepare import prepare
 from sturdymt.cli.score import score
@@ -20,7 +21,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (init, prepare, sweep, train, translate, noise, score, ui, doctor):
+for command in (init, prepare, sweep, train, translate, noise, errors, score, ui, doctor):
     app.command()(command)
 for internal in (stage, job):
     app.command(hidden=True)(internal)

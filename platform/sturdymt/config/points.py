@@ -14,6 +14,7 @@ MAX_POINTS = 10_000
 
 # These make no new model, so two values of one would be two names for the same run.
 _SHARED = ("evaluation.", "decoding.", "tracking.", "data.dev", "data.test", "data.name", "train.checkpoint_every")
+_ALSO_IN_TESTS = ("noise.protect", "noise.whole_list")
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,8 @@ def check_swept(keys: set[str]) -> None:
     for key in sorted(keys):
         if key != "cluster.precision" and key.startswith((*_SHARED, "cluster")):
             raise UserError(f"{key} makes no new model, so it cannot be swept. Give it one value.")
+        if key in _ALSO_IN_TESTS:
+            raise UserError(f"{key} changes the test sets too. Run each value as a sweep of its own, with --name.")
 
 
 def _without_method(settings: Settings) -> Settings:

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, JsonValue, ValidationInfo, field_validator, model_validator
 
 from sturdymt.config.data import Data
-from sturdymt.config.noise import Evaluation, Noise
+from sturdymt.config.noise import Evaluation, Noise, check_whole_list
 from sturdymt.config.section import Name, Section, Seed, Share
 from sturdymt_models.architectures.config import TransformerConfig
 
@@ -162,6 +162,11 @@ class Config(Section):
     def _muon_needs_whole_matrices(self) -> Self:
         if self.train.optimizer == "muon" and self.cluster.zero:
             raise ValueError("ZeRO flattens the matrices that Muon needs; set cluster.zero=0 or train.optimizer=adam")
+        return self
+
+    @model_validator(mode="after")
+    def _unseen_needs_a_split(self) -> Self:
+        check_whole_list(self.noise, self.evaluation)
         return self
 
     @property

@@ -12,6 +12,7 @@ from sturdymt.data.reader import read_lines
 from sturdymt.data.store import Store, Stored, Summary
 from sturdymt.data.vocabulary import load_sides
 from sturdymt_models.errors import UserError
+from sturdymt_models.noise.mixtures import slug
 from sturdymt_models.noise.noiser import Noiser, NoisyLine, count_words, sentence_noiser, word_noiser
 from sturdymt_models.ragged import Ragged
 from sturdymt_models.segmentation.sides import Sides, ids_per_token, segmenter
@@ -24,11 +25,12 @@ def noise_inputs(config: Config, errors: Stored | None) -> dict[str, object]:
     """With the clean text, this decides every epoch's noise."""
     noise = config.noise
     amount = {"sentences": noise.sentences} if noise.rate is None else {"rate": noise.rate}
-    return {"version": VERSION, **kind_inputs(noise.kind, config.source, errors), **amount, "seed": config.seed}
+    kind = kind_inputs(noise.kind, config.source, errors, noise.protect)
+    return {"version": VERSION, **kind, **amount, "seed": config.seed}
 
 
 def make_noiser(root: Path, config: Config, corpus: Stored, errors: Stored | None) -> Noiser:
-    kind = load_kind(root, config.noise.kind, config.source, errors)
+    kind = load_kind(root, config.noise.kind, config.source, errors, config.noise.protect)
     if config.noise.rate is None:
         return sentence_noiser(kind, config.noise.sentences, config.seed)
     return word_noiser(kind, read_lines(root / corpus.path / f"train.{config.source}"), config.noise.rate, config.seed)
@@ -72,4 +74,4 @@ def frozen_noise(
         "vocabulary": [joint.md5[segmenter("bpe").FILE], own.md5[segmenter(settings.name).FILE]],
         "max_tokens": settings.max_tokens,
     }
-    return store.get(f"noisy/train-{config.source}-{config.noise.kind}", inputs, build)
+    return store.get(f"noisy/train-{config.source}-{slug(config.noise.kind)}", inputs, build)

@@ -21,7 +21,7 @@ from sturdymt.data.vocabulary import source_vocabulary, vocabulary
 from sturdymt.files import digest, file_md5, write_record
 from sturdymt.sweep.graph import graph
 from sturdymt.workspace import Workspace
-from sturdymt_models.noise.kinds import LIST_KINDS
+from sturdymt_models.noise.mixtures import needs_list
 
 FORMAT = 1
 
@@ -62,7 +62,8 @@ def _inputs(store: Store, config: Config) -> dict[str, Any]:
         "corpus": {"languages": source.languages, "text": source.identity, "limit": config.data.max_characters},
         "vocabulary": config.segmentation.in_use | {"source": config.source},
         "noise": config.model_dump(include={"direction", "evaluation", *(("noise", "seed") if noisy else ())})
-        | {"error_list": store.source_md5(find_error_list(store, config)) if kinds & set(LIST_KINDS) else None},
+        | {"protect": config.noise.protect, "whole_list": config.noise.whole_list}
+        | {"error_list": store.source_md5(find_error_list(store, config)) if any(map(needs_list, kinds)) else None},
     }
 
 
