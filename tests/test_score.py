@@ -17,7 +17,7 @@ from typer.testing import CliRunner
 from sturdymt.cli.app import app
 from sturdymt.data.demo.corpus import generate
 from sturdymt.data.reader import read_lines
-from sturdymt.evaluation import significance
+from sturdymt.evaluation import bootstrap, significance
 from sturdymt.evaluation.metrics import Scorer, Scores, bleu_of_totals, chrf_of_totals
 from sturdymt.evaluation.significance import paired_bootstrap
 from sturdymt_models.errors import UserError
@@ -144,10 +144,10 @@ def test_identical_systems_have_p_1(scorer):
 def test_a_real_difference_is_found_in_either_direction(scorer):
     good, bad = (scorer.score(degraded(REFERENCE[:200], rate, seed)) for seed, rate in enumerate((0.1, 0.3)))
     better, worse = paired_bootstrap(good, bad), paired_bootstrap(bad, good)
-    assert better.bleu.delta == good.bleu - bad.bleu == -worse.bleu.delta
-    assert better.chrf.delta == good.chrf - bad.chrf == -worse.chrf.delta
+    assert better.bleu.delta == pytest.approx(good.bleu - bad.bleu) == -worse.bleu.delta
+    assert better.chrf.delta == pytest.approx(good.chrf - bad.chrf) == -worse.chrf.delta
     for difference, reverse in ((better.bleu, worse.bleu), (better.chrf, worse.chrf)):
-        assert difference.p_value == reverse.p_value == 1 / 1001
+        assert difference.p_value == reverse.p_value < 1e-6
         assert 0 < difference.interval[0] < difference.delta < difference.interval[1]
 
 
@@ -155,7 +155,8 @@ def test_the_seed_alone_fixes_the_result(scorer, monkeypatch):
     one, other = (scorer.score(degraded(REFERENCE[:200], 0.2, seed)) for seed in (1, 2))
     expected = paired_bootstrap(one, other, seed=3)
     assert paired_bootstrap(one, other, seed=4) != expected
-    monkeypatch.setattr(significance, "BLOCK_LINES", 1400)
+    monkeypatch.setattr(bootstrap, "BLOCK_LINES", 1400)
+    bootstrap._draws.cache_clear()
     assert paired_bootstrap(one, other, seed=3) == expected
 
 
@@ -188,7 +189,7 @@ def test_impossible_comparisons_are_refused(scorer):
     scores = scorer.score(REFERENCE[:200])
     with pytest.raises(UserError, match="same test set"):
         paired_bootstrap(scores, Scorer([["a"]]).score(["a"]))
-    with pytest.raises(UserError, match="at least 1 resample"):
+    with pytest.raises(UserError, match="at least 2 resamples"):
         paired_bootstrap(scores, scores, resamples=0)
 
 
@@ -215,8 +216,8 @@ def test_the_command_prints_json(files):
     assert result.stderr == ""
     assert json.loads(run(good, "--ref", ref, "--baseline", good, "--json").stdout)["p_value"] == 1
     record = json.loads(run(good, "--ref", ref, "--baseline", bad, "--json").stdout)
-    assert record["p_value"] == record["chrf_p_value"] == 1 / 1001
-    assert record["bleu_delta"] == expected.bleu - record["baseline_bleu"] > 0
+    assert 0 < record["p_value"] < 0.001 > record["chrf_p_value"]
+    assert 0 < record["bleu_delta"] == pytest.approx(expected.bleu - record["baseline_bleu"])
 
 
 def test_the_command_prints_a_readable_result(files):

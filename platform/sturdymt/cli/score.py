@@ -101,8 +101,10 @@ def _table(scores: "Scores", against: "tuple[Scores, Comparison] | None") -> str
 
 
 def _versus(baseline: float, difference: "Difference") -> str:
+    from sturdymt.evaluation.significance import p_statement
+
     low, high = difference.interval
     return (
         f"   baseline {baseline:.2f}   difference {difference.delta:+.2f} (95% interval {low:+.2f} to {high:+.2f})"
-        f"   p = {difference.p_value:.3f}"
+        f"   {p_statement(difference.p_value)}"
     )

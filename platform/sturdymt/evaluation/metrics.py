@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -118,3 +118,16 @@ def chrf_of_totals(totals: Floats) -> Floats:
     recall = (matched / np.maximum(reference, 1)).sum(axis=1) / orders
     weight = CHRF.BETA**2
     return 100 * (1 + weight) * precision * recall / np.where(recall > 0, weight * precision + recall, 1)
+
+
+@dataclass(frozen=True)
+class Measure:
+    label: str
+    columns: slice  # its part of a line's `bleu_statistics` followed by its `chrf_statistics`
+    of_totals: Callable[[Floats], Floats]
+
+
+MEASURES = {
+    "bleu": Measure("BLEU", slice(0, 10), bleu_of_totals),
+    "chrf": Measure("chrF", slice(10, 28), chrf_of_totals),
+}

@@ -1,0 +1,58 @@
+"""The statistics of one column of a table: several recipes under one condition and one metric."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sturdymt.evaluation.bootstrap import Sample
+from sturdymt.evaluation.seeds import pool
+from sturdymt.evaluation.significance import LEVEL, Difference, difference, holm, interval
+
+
+@dataclass(frozen=True)
+class Gain:
+    difference: Difference
+    corrected_p: float
+
+    @property
+    def significant(self) -> bool:
+        return self.corrected_p <= LEVEL
+
+
+@dataclass(frozen=True)
+class Verdict:
+    mean: float
+    spread: float | None  # the standard deviation over seeds
+    interval: tuple[float, float]
+    among_best: bool  # not significantly worse than the column's highest mean
+    over: dict[str, Gain]  # by the control's name
+
+
+def judge(samples: Sequence[Sample], controls: Sequence[dict[str, int]]) -> list[Verdict]:
+    """`controls` gives each sample's, as places in `samples`.
+
+    Holm's correction runs over two families: all comparisons with controls, and all comparisons with the best.
+    """
+    shared = pool(samples)
+
+    def family(pairs: list[tuple[int, int]]) -> dict[tuple[int, int], Gain]:
+        differences = []
+        for one, other in ((samples[first], samples[second]) for first, second in pairs):
+            pooled = shared.variance if shared and shared.erratic.isdisjoint((one, other)) else None
+            differences.append(difference(one, other, pooled))
+        return dict(zip(pairs, map(Gain, differences, holm([each.p_value for each in differences])), strict=True))
+
+    means = [float(sample.scores.mean()) for sample in samples]
+    best = means.index(max(means))
+    gains = family([(row, control) for row, own in enumerate(controls) for control in own.values()])
+    losses = family([(row, best) for row in range(len(samples)) if row != best])
+    worse = {row for (row, _), loss in losses.items() if loss.significant and loss.difference.delta < 0}
+    return [
+        Verdict(
+            mean=means[row],
+            spread=float(sample.scores.std(ddof=1)) if len(sample.seeds) > 1 else None,
+            interval=interval(sample),
+            among_best=row not in worse,
+            over={name: gains[row, control] for name, control in controls[row].items()},
+        )
+        for row, sample in enumerate(samples)
+    ]
