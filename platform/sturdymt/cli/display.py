@@ -4,7 +4,7 @@ import logging
 import os
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -12,13 +12,14 @@ from rich import box
 from rich.console import Console
 from rich.progress import Progress, TaskID
 from rich.table import Table as Grid
+from rich.text import Text
 
 from sturdymt.cli.console import console, progress
 from sturdymt.data.store import Stored
 from sturdymt.environment import ray_job
 from sturdymt.files import written_aside
 from sturdymt.redaction import redact
-from sturdymt.report.tables import Table
+from sturdymt.report.blocks import Cell, Table
 from sturdymt.storage import Storage
 from sturdymt.trial.folder import Trial
 from sturdymt.trial.work import Update
@@ -124,13 +125,30 @@ def _redirect(stdout: int, stderr: int) -> None:
 
 def print_tables(tables: Iterable[Table]) -> None:
     out = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 1000)
+    legends: dict[str, None] = {}
     for table in tables:
-        grid = Grid(*table.header, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-        grid.columns[0].overflow = "fold"
-        for column in grid.columns[1:]:
-            column.justify = "right"
-        for row in table.rows:
-            grid.add_row(*row)
+        names, *numbers = zip(*table.rows, strict=True)
+        grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+        grid.add_column(table.header[0], overflow="fold")
+        columns = [_aligned(cells) for cells in numbers]
+        for heading, cells in zip(table.header[1:], columns, strict=True):
+            # As narrow as its numbers, so that a long heading wraps and no number is cut short.
+            grid.add_column(heading, width=max(len(cells[0]), *map(len, heading.split())), overflow="fold")
+        for name, *row in zip(names, *columns, strict=True):
+            grid.add_row(name.text, *row)
         out.print(f"\n{table.title}", style="bold")
         out.print(grid)
         out.print(table.note, style="dim")
+        legends[table.legend] = None
+    for legend in filter(None, legends):
+        out.print(f"\n{legend.replace('Bold', '*')}", style="dim")
+
+
+def _aligned(cells: Sequence[Cell]) -> list[Text]:
+    """With their digits in line. A pipe loses bold, so that gets a star too."""
+    ends = [f"{'*' * cell.bold}{cell.marks} {cell.aside}".rstrip() for cell in cells]
+    left, right = max(len(cell.text) for cell in cells), max(map(len, ends))
+    return [
+        Text.assemble((cell.text.rjust(left), "bold" if cell.bold else ""), (end.ljust(right), "dim"))
+        for cell, end in zip(cells, ends, strict=True)
+    ]

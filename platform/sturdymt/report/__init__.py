@@ -1,1 +1,1 @@
-"""Tables of results."""
+"""A sweep's report: its tables, plots and page."""

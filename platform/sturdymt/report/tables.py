@@ -1,52 +1,149 @@
-"""The tables of a report, apart from how they are drawn."""
+"""The tables of scores."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 
 from sturdymt.data.conditions import CLEAN, Condition
+from sturdymt.evaluation.column import Gain, Verdict
+from sturdymt.evaluation.metrics import MEASURES
+from sturdymt.evaluation.significance import LEVEL, p_statement
+from sturdymt.report.blocks import Cell, Table, percent
+from sturdymt.report.groups import BASELINE, CONTINUED, Group, Recipe, corpora
 from sturdymt.report.results import Result
 
-METRICS = {"bleu": "BLEU", "chrf": "chrF"}
-
-
-@dataclass(frozen=True)
-class Table:
-    title: str
-    header: list[str]
-    rows: list[list[str]]
-    note: str = ""
+SEEN, UNSEEN = "natural", "natural-unseen"
+MARKS = {BASELINE: "†", CONTINUED: "‡"}
+LEGEND = (
+    "Bold: not significantly worse than the best of its column. † differs from its baseline, ‡ from its continued "
+    f"(paired bootstrap, p ≤ {LEVEL} after Holm's correction over the column)."
+)
 
 
 def score_tables(results: list[Result], split: str, metric: str) -> Iterator[Table]:
-    """One for each corpus, direction and kind of noise: a row for each model, a column for each rate."""
-    groups: dict[str, list[Result]] = {}
-    for result in results:
-        config = result.trial.config
-        label = " (synthetic)" if config.data.source == "demo" else ""
-        if result.scores:
-            groups.setdefault(f"{config.data.name}{label} {config.direction}", []).append(result)
-    for corpus, group in groups.items():
-        conditions = [condition for condition, _ in group[0].scores if condition.split == split]
-        for kind in dict.fromkeys(c.noise for c in conditions if c.noise != CLEAN) or [CLEAN]:
-            columns = [c for c in conditions if c.noise in (CLEAN, kind)]
-            text = "clean text" if kind == CLEAN else f"{kind} noise"
-            yield _table(f"{corpus}: {split} {METRICS[metric]}, {text}", group, columns, metric)
+    """One for each corpus, direction, segmentation and kind of noise: a row for each recipe, a column for each rate."""
+    for corpus in corpora(results):
+        for group in corpus.groups:
+            yield from method_tables(group, split, metric)
 
 
-def _table(title: str, results: list[Result], columns: list[Condition], metric: str) -> Table:
-    values = {}
-    for result in results:
-        found = {(c.split, c.noise, c.rate): getattr(score, metric) for c, score in result.scores}
-        values[result.trial] = [found[c.split, c.noise, c.rate] for c in columns]
-    rows = []
-    for trial, own in values.items():
-        gain = f"{own[-1] - values[trial.baseline][-1]:+.1f}" if trial.baseline in values else ""
-        rows.append([trial.label, *(f"{value:.1f}" for value in own), gain])
-    rates = [_percent(c.rate) if c.rate else CLEAN for c in columns]
-    achieved = ", ".join(f"{100 * c.achieved_rate:.1f}%" for c in columns[1:])
-    note = f"Words really changed: {achieved}." if achieved else ""
-    return Table(title, ["model", *rates, f"over baseline ({rates[-1]})"], rows, note)
+def method_tables(group: Group, split: str, metric: str) -> Iterator[Table]:
+    """The paper's Tables 3 to 5, with the gains at the highest rate."""
+    for kind in group.kinds(split) or [CLEAN]:
+        table, last = _by_rate(group, split, kind, metric), group.conditions(split, kind)[-1]
+        controls, verdicts = _controls(group), group.verdicts(last, metric).values()
+        rows = [
+            [*row, *(_gain(verdict.over.get(control)) for control in controls)]
+            for row, verdict in zip(table.rows, verdicts, strict=True)
+        ]
+        header = [*table.header, *(f"over {control} ({_rate(last)})" for control in controls)]
+        yield replace(table, header=header, rows=rows)
 
 
-def _percent(rate: float) -> str:
-    return f"{100 * rate:g}%"
+def baseline_tables(group: Group) -> Iterator[Table]:
+    """The paper's Table 2."""
+    for kind in group.kinds():
+        table, conditions = _by_rate(group, "test", kind, "bleu"), group.conditions("test", kind)
+        for recipe, row in zip(group.recipes, table.rows, strict=True):
+            clean, *noisy = (group.verdicts(condition)[recipe].mean for condition in conditions)
+            for place, score in enumerate(noisy if clean else [], start=2):
+                row[place] = replace(row[place], aside=f"{row[place].aside} ({score / clean - 1:+z.0%})".strip())
+        yield replace(table, note=f"In brackets: the change from clean text. {table.note}")
+
+
+def gain_tables(group: Group) -> Iterator[Table]:
+    """Intervals and p-values, on clean text and at each kind's highest rate."""
+    ends = [group.conditions("test", kind)[-1] for kind in (CLEAN, *group.kinds())]
+    controls = _controls(group)
+    header = ["model", *(name for control in controls for name in (f"over {control}", "95% interval", "corrected p"))]
+    for condition in ends if controls else []:
+        rows = [
+            [Cell(group.label(recipe)), *(cell for name in controls for cell in _evidence(verdict.over.get(name)))]
+            for recipe, verdict in group.verdicts(condition).items()
+            if verdict.over
+        ]
+        note = "The p-values are corrected for the number of comparisons in this table. The intervals are not."
+        yield Table(f"{group.title}: gains in test BLEU, {condition_text(condition)}", header, rows, note)
+
+
+def seen_and_unseen(group: Group) -> Iterator[Table]:
+    if {SEEN, UNSEEN} <= {*group.kinds()}:
+        ends = [group.conditions("test", kind)[-1] for kind in (SEEN, UNSEEN)]
+        controls = _controls(group)[-1:]  # the stricter one
+        rows = [
+            [Cell(group.label(recipe))]
+            + [_score(group, recipe, condition, "bleu") for condition in ends]
+            + [_gain(group.verdicts(condition)[recipe].over.get(name)) for name in controls for condition in ends]
+            for recipe in group.recipes
+        ]
+        gains = [f"{errors}, over {name}" for name in controls for errors in ("seen", "unseen")]
+        title = f"{group.title}: test BLEU on seen and unseen errors, {_rate(ends[0])} noise"
+        yield Table(title, ["model", "seen", "unseen", *gains], rows, _note(group, ends), LEGEND)
+
+
+def condition_text(condition: Condition) -> str:
+    return f"{percent(condition.rate)} {condition.noise} noise" if condition.rate else "clean text"
+
+
+def evidence_text(gain: Gain) -> str:
+    return f"95% interval {_span(gain)}, corrected {p_statement(gain.corrected_p)}"
+
+
+def _by_rate(group: Group, split: str, kind: str, metric: str) -> Table:
+    conditions = group.conditions(split, kind)
+    rows = [
+        [Cell(group.label(recipe)), *(_score(group, recipe, condition, metric) for condition in conditions)]
+        for recipe in group.recipes
+    ]
+    title = f"{group.title}: {split} {MEASURES[metric].label}, {'clean text' if kind == CLEAN else f'{kind} noise'}"
+    return Table(title, ["model", *map(_rate, conditions)], rows, _note(group, conditions), LEGEND)
+
+
+def _score(group: Group, recipe: Recipe, condition: Condition, metric: str) -> Cell:
+    verdict = group.verdicts(condition, metric)[recipe]
+    return Cell(
+        f"{verdict.mean:.1f}",
+        bold=verdict.among_best and len(group.recipes) > 1,
+        marks="".join(MARKS[name] for name, gain in verdict.over.items() if gain.significant),
+        aside="" if verdict.spread is None else f"±{verdict.spread:.1f}",
+        detail=_detail(verdict),
+    )
+
+
+def _detail(verdict: Verdict) -> str:
+    gains = (f"{gain.difference.delta:+z.1f} over {name}: {evidence_text(gain)}" for name, gain in verdict.over.items())
+    return "\n".join(["95% interval {:.1f} to {:.1f}".format(*verdict.interval), *gains])
+
+
+def _gain(gain: Gain | None) -> Cell:
+    return Cell(f"{gain.difference.delta:+z.1f}", detail=evidence_text(gain)) if gain else Cell("")
+
+
+def _evidence(gain: Gain | None) -> list[Cell]:
+    if not gain:
+        return [Cell("")] * 3
+    return [_gain(gain), Cell(_span(gain)), Cell(p_statement(gain.corrected_p).removeprefix("p ").removeprefix("= "))]
+
+
+def _span(gain: Gain) -> str:
+    return "{:+z.1f} to {:+z.1f}".format(*gain.difference.interval)
+
+
+def _controls(group: Group) -> list[str]:
+    return [name for name in MARKS if any(name in own for own in group.controls.values())]
+
+
+def _rate(condition: Condition) -> str:
+    return percent(condition.rate) if condition.rate else CLEAN
+
+
+def _note(group: Group, conditions: list[Condition]) -> str:
+    achieved = ", ".join(f"{c.achieved_rate:.1%}" for c in conditions if c.rate)
+    notes = [f"Words really changed: {achieved}."] if achieved else []
+    most = max(len(recipe.results) for recipe in group.recipes)
+    notes.append(f"Mean ± standard deviation over {most} seeds." if most > 1 else "One seed.")
+    if fewer := [f"{group.label(r)} ({len(r.results)})" for r in group.recipes if len(r.results) < most]:
+        notes.append(f"With fewer: {', '.join(fewer[:6])}{f' and {len(fewer) - 6} more' if fewer[6:] else ''}.")
+    decoders = {(s.decoder, s.precision) for recipe in group.recipes for r in recipe.results for _, s in r.scores}
+    if len(decoders) > 1:
+        notes.append("The models were not all decoded alike.")
+    return " ".join(notes)

@@ -1,58 +1,68 @@
 """The files of a report."""
 
+import filecmp
 import json
-import re
-from collections.abc import Iterator
+import shutil
+from dataclasses import asdict
+from importlib.metadata import version
 from pathlib import Path
 
-from sturdymt.files import write_lines, written_aside
-from sturdymt.report.results import Result, write_csv
-from sturdymt.report.tables import Table, score_tables
+from sturdymt.files import digest, file_md5, remove, write_lines, written_aside
+from sturdymt.report.record import save_sweep
+from sturdymt.report.results import Result
 from sturdymt.storage import Storage
 from sturdymt.trial.plan import Plan
 from sturdymt.workspace import Workspace
 
 
-def write_report(workspace: Workspace, plan: Plan, results: list[Result], storage: Storage | None) -> Path:
-    """Into the workspace, and into the storage if there is one."""
+def write_report(
+    workspace: Workspace, plan: Plan, results: list[Result], storage: Storage | None, afresh: bool = False
+) -> Path:
+    """Into the workspace, and into the storage if there is one. The caller holds the lock `report-NAME`."""
     assert plan.name
-    folder = workspace.report(plan.name)
-    writers = {
-        "results.csv": lambda path: write_csv(path, results),
-        "tables.md": lambda path: write_lines(path, _markdown(plan, results)),
-        "metrics.json": lambda path: write_lines(path, [_dvc_metrics(results)]),
-    }
-    for name, write in writers.items():
-        with written_aside(folder / name) as aside:
-            write(aside)
+    scores = [[asdict(score) for _, score in result.scores] for result in results]
+    key = digest([save_sweep(workspace, plan, results), scores, _code()])
+    # Built apart and kept, since DVC deletes a report's files before every run of its stage.
+    built, folder = workspace.private("reports") / plan.name / key, workspace.report(plan.name)
+    if afresh or not built.is_dir():
+        remove(built.parent)
+        with written_aside(built) as aside:
+            aside.mkdir()
+            _build(aside, plan, results)
+    files = sorted(file.relative_to(built) for file in built.rglob("*") if file.is_file())
+    for file in files:
+        if not (folder / file).is_file() or not filecmp.cmp(built / file, folder / file, shallow=False):
+            with written_aside(folder / file) as aside:
+                shutil.copyfile(built / file, aside)
         if storage:
-            storage.put(folder / name, folder.relative_to(workspace.root) / name)
+            storage.put(folder / file, folder.relative_to(workspace.root) / file)
+    for stale in {*folder.glob("plots/*.svg"), *folder.glob("plots/*.pdf")} - {folder / file for file in files}:
+        stale.unlink()
     return folder
 
 
-def _markdown(plan: Plan, results: list[Result]) -> Iterator[str]:
-    yield from (f"# {_text(str(plan.name))}", "", *(f"    {line}" for line in plan.command.splitlines()))
-    if failed := [result for result in results if result.error]:
-        yield from _table(Table("Failed", ["model", "cause"], [[r.trial.name, str(r.error)] for r in failed]), "---")
-    for split, metric in (("test", "bleu"), ("test", "chrf"), ("dev", "bleu")):
-        for table in score_tables(results, split, metric):
-            yield from _table(table, "---:")
-    scores = [score for result in results for _, score in result.scores]
-    for method in dict.fromkeys(f"{score.decoder}, {score.precision}. `{score.signature}`" for score in scores):
-        yield from ("", f"Decoded with {method}")
+def _build(folder: Path, plan: Plan, results: list[Result]) -> None:
+    # A sweep that changed nothing need not wait for matplotlib's import.
+    from sturdymt.report.groups import corpora
+    from sturdymt.report.latex import latex
+    from sturdymt.report.markdown import markdown
+    from sturdymt.report.outline import outline
+    from sturdymt.report.page import write_pages
+    from sturdymt.report.spreadsheet import write_csv
+
+    scored = corpora(results)
+    sections = outline(plan, results, scored)
+    write_csv(folder / "results.csv", results, scored)
+    write_lines(folder / "tables.md", markdown(plan, sections))
+    write_lines(folder / "tables.tex", latex(sections))
+    write_lines(folder / "metrics.json", [_dvc_metrics(results)])
+    write_pages(folder, plan, results, sections)
 
 
-def _table(table: Table, alignment: str) -> Iterator[str]:
-    header, *rows = ([_text(cell) for cell in row] for row in (table.header, *table.rows))
-    yield from ("", f"## {_text(table.title)}", "")
-    for row in (header, ["---", *[alignment] * (len(header) - 1)], *rows):
-        yield f"| {' | '.join(row)} |"
-    if table.note:
-        yield from ("", table.note)
-
-
-def _text(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&$~#]", r"\\\g<0>", " ".join(text.split()))
+def _code() -> list[str]:
+    here = Path(__file__).parent
+    sources = [*here.glob("*.py"), *here.glob("templates/*"), *here.with_name("evaluation").glob("*.py")]
+    return [version("sturdymt"), *map(file_md5, sorted(sources))]
 
 
 def _dvc_metrics(results: list[Result]) -> str:

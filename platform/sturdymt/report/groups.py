@@ -1,0 +1,157 @@
+"""Results as tables hold them: repeats over seeds make a recipe, and recipes that are compared make a group."""
+
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TypeVar
+
+from sturdymt.config.schema import Config
+from sturdymt.config.settings import Settings
+from sturdymt.data.conditions import CLEAN, Condition
+from sturdymt.evaluation.bootstrap import resample
+from sturdymt.evaluation.column import Verdict, judge
+from sturdymt.evaluation.metrics import MEASURES
+from sturdymt.files import digest
+from sturdymt.report.results import Result
+from sturdymt.trial.folder import Trial
+
+BASELINE, CONTINUED = "baseline", "continued"
+
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    results: list[Result]  # one for each seed
+
+    @property
+    def trial(self) -> Trial:
+        return self.results[0].trial
+
+    @property
+    def method(self) -> str:
+        return self.trial.config.method.name
+
+    @cached_property
+    def settings(self) -> Settings:
+        return _settings(self.trial)
+
+    @cached_property
+    def dev_bleu(self) -> float:
+        """On noisy dev text. Every choice in a report reads this, and nothing else."""
+        noisy = [s.bleu for result in self.results for c, s in result.scores if c.split == "dev" and c.noise != CLEAN]
+        return sum(noisy) / len(noisy)
+
+
+@dataclass(eq=False)
+class Group:
+    corpus: str
+    recipes: list[Recipe]
+    part: str = ""  # what sets it apart, if the corpus has several groups
+    _verdicts: dict[tuple[str, str, float, str], dict[Recipe, Verdict]] = field(default_factory=dict)
+
+    @property
+    def title(self) -> str:
+        return f"{self.corpus}, {self.part}" if self.part else self.corpus
+
+    def label(self, recipe: Recipe) -> str:
+        shown = {key: setting_text(value) for key, value in recipe.settings.items() if key not in self._common}
+        return replace(recipe.trial, chosen=shown).label
+
+    def conditions(self, split: str, kind: str | None = None) -> list[Condition]:
+        """Clean text, then the rates of one kind or of all."""
+        conditions = self.recipes[0].trial.data.conditions
+        return [c for c in conditions if c.split == split and (kind is None or c.noise in (CLEAN, kind))]
+
+    def kinds(self, split: str = "test") -> list[str]:
+        return list(dict.fromkeys(c.noise for c in self.conditions(split) if c.noise != CLEAN))
+
+    def verdicts(self, condition: Condition, metric: str = "bleu") -> dict[Recipe, Verdict]:
+        if (key := (condition.split, condition.noise, condition.rate, metric)) not in self._verdicts:
+            measure = MEASURES[metric]
+            statistics = [
+                {r.trial.config.seed: r.trial.grid.statistics(condition)[:, measure.columns] for r in recipe.results}
+                for recipe in self.recipes
+            ]
+            places = {recipe: place for place, recipe in enumerate(self.recipes)}
+            controls = [{name: places[other] for name, other in own.items()} for own in self.controls.values()]
+            self._verdicts[key] = dict(zip(self.recipes, judge(resample(statistics, measure), controls), strict=True))
+        return self._verdicts[key]
+
+    @cached_property
+    def controls(self) -> dict[Recipe, dict[str, Recipe]]:
+        """Each recipe's own baseline, and the `continued` that took the same steps from that baseline."""
+        holder: dict[Trial | None, Recipe] = {r.trial: recipe for recipe in self.recipes for r in recipe.results}
+        starts = {recipe: holder.get(recipe.trial.baseline) for recipe in self.recipes}
+        paths = {recipe: (start, _schedule(recipe.trial.config)) for recipe, start in starts.items() if start}
+        continued = {path: recipe for recipe, path in paths.items() if recipe.method == CONTINUED}
+        controls: dict[Recipe, dict[str, Recipe]] = {recipe: {} for recipe in self.recipes}
+        for recipe, path in paths.items():
+            controls[recipe][BASELINE] = path[0]
+            if recipe.method != CONTINUED and path in continued:
+                controls[recipe][CONTINUED] = continued[path]
+        return controls
+
+    @cached_property
+    def _common(self) -> set[str]:
+        """The settings that the title stands for."""
+        first, *others = (recipe.settings for recipe in self.recipes)
+        common = {key for key, value in first.items() if all(other.get(key) == value for other in others)}
+        return common if self.part else set()
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """All that was scored on one corpus and direction."""
+
+    title: str
+    groups: list[Group]  # each recipe is in one of them
+    baselines: Group | None  # side by side, if there are several
+
+    @property
+    def recipes(self) -> list[Recipe]:
+        return [recipe for group in self.groups for recipe in group.recipes]
+
+
+def corpora(results: Iterable[Result]) -> list[Corpus]:
+    found = []
+    for title, scored in grouped((r for r in results if r.scores), lambda r: corpus_title(r.trial.config)).items():
+        repeats = grouped(scored, lambda r: digest([r.trial.config.method.name, _settings(r.trial)]))
+        recipes = [Recipe(each) for each in repeats.values()]
+        baselines = [recipe for recipe in recipes if not recipe.trial.baseline]
+        parts = grouped(recipes, lambda recipe: recipe.trial.config.segmentation.name)
+        groups = [Group(title, recipes)]
+        if len(parts) > 1 and len(baselines) < len(recipes):
+            groups = [Group(title, part, f"{name} source") for name, part in parts.items()]
+        found.append(Corpus(title, groups, Group(title, baselines, "baselines") if len(baselines) > 1 else None))
+    return found
+
+
+def corpus_title(config: Config) -> str:
+    return f"{config.data.name}{' (synthetic)' if config.data.source == 'demo' else ''} {config.direction}"
+
+
+def best_on_dev(recipes: Iterable[Recipe]) -> Recipe:
+    return max(recipes, key=lambda recipe: recipe.dev_bleu)
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups: dict[Key, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
+
+
+def setting_text(value: object) -> str:
+    """A search draws values with 17 digits. results.csv keeps them all."""
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+def _settings(trial: Trial) -> Settings:
+    return {key: value for key, value in trial.chosen.items() if key != "seed"}
+
+
+def _schedule(config: Config) -> str:
+    phase = config.finetune
+    return phase.model_dump_json(exclude=None if phase.schedule == "staircase" else {"stairs"})

@@ -1,0 +1,65 @@
+"""What a report says, and in which order."""
+
+from collections.abc import Iterable
+
+from sturdymt.report import findings, plots, provenance, tables
+from sturdymt.report.blocks import Block, Section
+from sturdymt.report.examples import broken_sentences
+from sturdymt.report.groups import Corpus
+from sturdymt.report.paper import beside_the_paper
+from sturdymt.report.results import Result
+from sturdymt.trial.plan import Plan
+
+SENTENCES = "Sentences that noise broke most"  # the only section that quotes a corpus
+
+
+def outline(plan: Plan, results: list[Result], corpora: list[Corpus]) -> list[Section]:
+    groups = [group for corpus in corpora for group in corpus.groups]
+    baselines = [corpus.baselines for corpus in corpora if corpus.baselines]
+    return [
+        *_section("Summary", (Section(group.title, [" ".join(findings.summary(group))]) for group in groups)),
+        *_section("Unfinished models", provenance.unfinished(results)),
+        *_section(
+            "BLEU against noise",
+            (plot for c in corpora if c.baselines and len(c.groups) > 1 for plot in plots.robustness(c.baselines)),
+            (plot for group in groups for plot in plots.robustness(group)),
+            (plot for group in groups for plot in plots.training_by_test_rate(group)),
+        ),
+        *_section(
+            "Test scores",
+            (table for group in baselines for table in tables.baseline_tables(group)),
+            (table for group in groups for table in tables.method_tables(group, "test", "bleu")),
+            _section("Gains with intervals", (table for g in groups for table in tables.gain_tables(g)), folded=True),
+            _section("chrF", (table for g in groups for table in tables.method_tables(g, "test", "chrf")), folded=True),
+        ),
+        *_section("Beside the paper", beside_the_paper(plan, corpora)),
+        *_section(
+            "Seen and unseen errors",
+            (table for group in groups for table in tables.seen_and_unseen(group)),
+            opening="Seen errors come from the part of the error list that training noise draws on, and unseen ones "
+            "from the part that it never does. A gain on the first alone means that a model learned the list.",
+        ),
+        *_section(
+            "Choices on dev",
+            (statement for corpus in corpora for statement in findings.best_settings(corpus)),
+            (plot for corpus in corpora for plot in plots.swept_settings(corpus)),
+            (table for group in groups for table in tables.method_tables(group, "dev", "bleu")),
+        ),
+        *_section(
+            SENTENCES,
+            (section for corpus in corpora for section in broken_sentences(corpus)),
+            opening="The test sentences on which the baseline lost most chrF, with the changed words marked.",
+        ),
+        *_section(
+            "Data",
+            provenance.preparation(results),
+            (table for corpus in corpora for table in provenance.achieved_rates(corpus)),
+        ),
+        *_section("How this was made", [provenance.origin(plan, results)], opening=provenance.STATISTICS),
+    ]
+
+
+def _section(title: str, *parts: Iterable[Block], opening: str = "", folded: bool = False) -> list[Section]:
+    """None at all, if it would be empty."""
+    blocks = [block for part in parts for block in part]
+    return [Section(title, [opening, *blocks] if opening else blocks, folded)] if blocks else []

@@ -1,0 +1,46 @@
+"""index.html, and the plots as files beside it."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from sturdymt.report import drawing
+from sturdymt.report.blocks import Plot, Section, Table, leaves
+from sturdymt.report.outline import SENTENCES
+from sturdymt.report.results import Result
+from sturdymt.trial.plan import Plan
+
+WITHHELD = "This copy leaves out the corpus's sentences. They are in index.html, in the workspace that ran the sweep."
+
+
+def write_pages(folder: Path, plan: Plan, results: list[Result], sections: list[Section]) -> None:
+    """without-text.html is the one that can go where the corpus must not."""
+    files: dict[str, str] = {}  # by the plot's title
+    panels = {}
+    for plot in (block for block in leaves(sections) if isinstance(block, Plot)):
+        name = _slug(plot.title)
+        files[plot.title] = name = f"{name}-{len(files) + 1}" if name in files.values() else name
+        (folder / "plots").mkdir(exist_ok=True)
+        drawing.save(plot, folder / "plots" / name)
+        panels[plot.title] = list(drawing.inline(plot, name))
+    loader = PackageLoader(__package__, "templates")
+    environment = Environment(
+        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {"slug": _slug, "kind": lambda block: type(block).__name__, "legends": _legends}
+    facts = {"plan": plan, "results": results, "files": files, "panels": panels}
+    synthetic = any(result.trial.config.data.source == "demo" for result in results)
+    private = [replace(section, blocks=[WITHHELD]) if section.title == SENTENCES else section for section in sections]
+    for name, shown in (("index.html", sections), ("without-text.html", private)):
+        page = environment.get_template("page.html").render(facts, sections=shown, synthetic=synthetic)
+        (folder / name).write_text(page, encoding="utf-8", newline="\n")
+
+
+def _legends(section: Section) -> list[str]:
+    return list(dict.fromkeys(block.legend for block in leaves([section]) if isinstance(block, Table) and block.legend))
+
+
+def _slug(title: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", title.lower()).strip("-")[:120]
