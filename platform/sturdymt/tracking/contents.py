@@ -1,9 +1,10 @@
 """What a model's MLflow run holds, and under which names."""
 
 import json
+import re
 import time
-from collections.abc import Iterable
-from dataclasses import asdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict, replace
 from typing import Any
 
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param
@@ -15,15 +16,21 @@ from sturdymt.inference.card import Card, read_training
 from sturdymt.training.curve import Point
 from sturdymt.trial.folder import Trial
 
+VERSION = 2  # raised when a run gains something, so that finished models' runs are brought up to date
 SAMPLES = 8
 
 # These can change while the model stays the same, and a param cannot. So they are tags.
 _AFTER_TRAINING = ("evaluation", "decoding", "data.dev", "data.test")
+# These tell no two models apart, or only repeat `method`. They stay in config.yaml, and the real hardware is in tags.
+_NOT_PARAMS = ("cluster.", "train.checkpoint_every", "method.version", "method.finetunes", "method.noisy", "method._")
 
 
 def settings(config: Config) -> dict[str, Any]:
     """The config without what this model ignores, so that a comparison of runs shows only real differences."""
     ignored: dict[str, Any] = {"tracking": True}
+    for name, phase in (("train", config.train), ("finetune", config.finetune)):
+        if phase.schedule != "staircase":
+            ignored[name] = {"stairs"}
     if not config.method.finetunes:
         ignored["finetune"] = True
     if not config.method.noisy:
@@ -34,8 +41,26 @@ def settings(config: Config) -> dict[str, Any]:
 
 
 def params(config: Config) -> list[Param]:
-    kept = {key: value for key, value in settings(config).items() if not key.startswith(_AFTER_TRAINING)}
-    return [Param(key.removesuffix(".name"), str(value)) for key, value in kept.items()]
+    """Under the names that a user types."""
+    left_out = [*_AFTER_TRAINING, *_NOT_PARAMS]
+    if not config.method.noisy:
+        left_out.append("data.lexicon")
+    if config.data.source != "files":
+        left_out += ["data.source", "data.encoding"]
+    kept = {key: value for key, value in settings(config).items() if not key.startswith(tuple(left_out))}
+    kept["precision"] = config.cluster.precision
+    return [Param(_allowed(key.removesuffix(".name")), str(value)) for key, value in kept.items()]
+
+
+def sweep_tags(sweep: str, trial: Trial) -> dict[str, str]:
+    """A run has one parent, but a tag for each sweep that uses its model. Repeats over seeds share its value."""
+    unseeded = {key: value for key, value in trial.chosen.items() if key != "seed"}
+    return {f"sweep.{_allowed(sweep)}": replace(trial, chosen=unseeded).name}
+
+
+def is_private(trial: Trial) -> bool:
+    """Whether its sentences are the user's own."""
+    return trial.config.data.source == "files"
 
 
 def result_tags(trial: Trial) -> dict[str, str]:
@@ -66,7 +91,7 @@ def datasets(trial: Trial, hashes: dict[str, str]) -> list[DatasetInput]:
 
 def curve_metrics(points: Iterable[Point]) -> list[Metric]:
     return [
-        Metric(f"train/{name}".replace("loss/", "loss_"), value, int(1000 * point["time"]), int(point["step"]))
+        Metric(f"train/{_allowed(name)}", value, int(1000 * point["time"]), int(point["step"]))
         for point in points
         for name, value in point.items()
         if name not in ("time", "seconds", "resumed")
@@ -79,7 +104,27 @@ def summary_metrics(trial: Trial, curve: list[Point]) -> list[Metric]:
     values = {"training_seconds": seconds, "tokens_per_second": tokens / seconds}
     for condition, score in trial.grid.scores():
         values |= {_score_name(condition, "bleu"): score.bleu, _score_name(condition, "chrf"): score.chrf}
+        if condition.split == "dev" and condition.noise != CLEAN:
+            values["dev/bleu_noisy"] = score.bleu  # what choices read, under one name whatever the noise
     return [Metric(name, value, int(1000 * time.time()), trial.config.phase.steps) for name, value in values.items()]
+
+
+def rate_curves(trial: Trial, history: Callable[[str], list[Metric]]) -> Iterator[Metric]:
+    """The points that a run lacks of its test scores against noise. A point's step is its rate in percent.
+
+    MLflow cannot remove a point, so each way of scoring has curves of its own, and a chart never mixes two.
+    """
+    tests = [(condition, score) for condition, score in trial.grid.scores() if condition.split == "test"]
+    section, now = f"by_rate_{scoring_key(trial)[:4]}", int(1000 * time.time())
+    for kind in dict.fromkeys(condition.noise for condition, _ in tests if condition.noise != CLEAN):
+        # A step is a whole number, so a rate such as 2.5% has no place.
+        on_curve = [(c, s) for c, s in tests if c.noise in (CLEAN, kind) and round(100 * c.rate, 6).is_integer()]
+        name, points = f"{section}/bleu_{_kind_name(kind)}", {round(100 * c.rate): s.bleu for c, s in on_curve}
+        logged = {metric.step: metric.value for metric in history(name)}
+        if any(logged.get(step, bleu) != bleu for step, bleu in points.items()):  # an error list was edited in place
+            name = f"{name}_{digest(points)[:4]}"
+            logged = {metric.step: metric.value for metric in history(name)}
+        yield from (Metric(name, bleu, now, step) for step, bleu in points.items() if step not in logged)
 
 
 def scoring_key(trial: Trial) -> str:
@@ -114,8 +159,17 @@ def samples(trial: Trial) -> dict[str, Any]:
 
 
 def _score_name(condition: Condition, metric: str) -> str:
-    noise = CLEAN if condition.noise == CLEAN else f"{condition.noise.replace('-', '_')}_{100 * condition.rate:02g}"
+    noise = CLEAN if condition.noise == CLEAN else f"{_kind_name(condition.noise)}_{100 * condition.rate:02g}"
     return f"{condition.split}/{metric}_{noise}"
+
+
+def _kind_name(kind: str) -> str:
+    return _allowed(kind).replace("-", "_")
+
+
+def _allowed(name: str) -> str:
+    """MLflow refuses most punctuation in a name, as in the mixture natural:2+swap."""
+    return re.sub(r"[^\w.-]+", "_", name)
 
 
 def _flat(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:

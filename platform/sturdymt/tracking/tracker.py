@@ -5,11 +5,13 @@ interruptions, a write can be repeated, and a store that lacks the run gets all 
 """
 
 import json
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from urllib.parse import unquote, urlsplit
 
 from mlflow.entities import Param, Run, RunTag
@@ -29,6 +31,7 @@ from sturdymt.workspace import Workspace
 _IDENTITY, _LOGGED, _SWEEP, _ERROR = "sturdy.identity", "sturdy.logged", "sturdy.sweep", "sturdy.error"
 _OWNER, _PLACE, _SCORING = "sturdy.owner", "sturdy.place", "sturdy.scoring"
 _PARENT, _STOPPED = "mlflow.parentRunId", "sturdy.stopped"
+_REPORT_FILES = ("results.csv", "tables.md", "tables.tex", "metrics.json", "plots/*.svg", "plots/*.pdf")
 _POINTS_AT_ONCE = 50  # MLflow splits a batch of over 1,000 metrics, and half a point must never be logged
 
 
@@ -60,7 +63,7 @@ class Tracker:
         self._owner = {_OWNER: claims.owner, _PLACE: claims.place}
         self._backlog.add(partial(self._close_orphans, claims))
         if self._plan.name:
-            self._backlog.add(partial(self._start_parent, self._plan.name))
+            self._backlog.add(partial(self._start_parent, self._plan.name, list(self._plan.trials)))
         try:
             yield
         except BaseException as error:
@@ -87,17 +90,30 @@ class Tracker:
         return dict(self._ids)
 
     def log_report(self, folder: Path) -> None:
-        self._backlog.add(lambda: self._client.log_artifacts(self._family[_PARENT], str(folder)))
+        self._backlog.add(partial(self._log_report, folder))
         self._backlog.flush()
 
-    def _start_parent(self, name: str) -> None:
-        trials = self._plan.trials
+    def _log_report(self, folder: Path) -> None:
+        """Only the report's own files go, and not whatever else a user keeps beside them."""
+        parent, with_text = self._family[_PARENT], all(map(self._may_quote, self._plan.trials))
+        with TemporaryDirectory() as scratch:
+            shutil.copyfile(folder / ("index.html" if with_text else "without-text.html"), Path(scratch, "index.html"))
+            for file in (file for pattern in _REPORT_FILES for file in folder.glob(pattern)):
+                (copy := scratch / file.relative_to(folder)).parent.mkdir(exist_ok=True)
+                shutil.copyfile(file, copy)
+            self._client.log_artifacts(parent, scratch)
+        self._tag(parent, {"sturdy.models": str(len(self._plan.trials))})  # a search knows this only at its end
+
+    def _may_quote(self, trial: Trial) -> bool:
+        return self._send_text or not contents.is_private(trial)
+
+    def _start_parent(self, name: str, trials: list[Trial]) -> None:
         corpora = dict.fromkeys(f"{trial.config.data.name} {trial.config.direction}" for trial in trials)
         with self._workspace.lock("tracking"):
             identity = digest([name, sorted(trial.identity for trial in trials)])
             run = self._find_or_create(identity, f"{name} ({', '.join(corpora)})", {_SWEEP: name})
             if not run.data.params:
-                facts = {"sweep": name, "command": self._plan.command, "models": str(len(trials))}
+                facts = {"sweep": name, "command": self._plan.command}
                 self._client.log_batch(run.info.run_id, params=[Param(*fact) for fact in facts.items()])
             self._start(run)
         self._family = {_PARENT: run.info.run_id, _SWEEP: name}
@@ -139,6 +155,8 @@ class Tracker:
         if ours and found.get(_PARENT) != self._family[_PARENT]:
             self._client.update_run(run_id, name=trial.name[:250])
             self._tag(run_id, self._family)
+        if self._plan.name and not (member := contents.sweep_tags(self._plan.name, trial)).items() <= found.items():
+            self._tag(run_id, member)
         self._ids[trial] = run_id
         return run
 
@@ -157,8 +175,8 @@ class Tracker:
             self._client.log_batch(run.info.run_id, contents.curve_metrics(new[start : start + _POINTS_AT_ONCE]))
 
     def _end(self, error: str | None, trial: Trial, run: Run) -> None:
-        run_id, with_text = run.info.run_id, self._send_text or trial.config.data.source != "files"
-        logged = digest([with_text, *map(trial.grid.name, trial.grid.conditions)])
+        run_id, with_text = run.info.run_id, self._may_quote(trial)
+        logged = digest([contents.VERSION, with_text, *map(trial.grid.name, trial.grid.conditions)])
         if error:
             self._client.set_tag(run_id, _ERROR, error)
             self._client.set_terminated(run_id, "FAILED")
@@ -184,6 +202,7 @@ class Tracker:
         if run.data.tags.get(_SCORING, scoring) != scoring:
             summary += contents.withdrawn(set(run.data.metrics) - {metric.key for metric in summary}, trial)
         self._client.log_batch(run_id, [m for m in summary if run.data.metrics.get(m.key) != m.value])
+        self._client.log_batch(run_id, [*contents.rate_curves(trial, partial(self._client.get_metric_history, run_id))])
         self._client.log_inputs(run_id, contents.datasets(trial, self._plan.hashes))
         tables = {"scores.json": contents.scores(trial)} | (
             {"samples.json": contents.samples(trial)} if with_text else {}
