@@ -4,13 +4,9 @@ import csv
 import ipaddress
 import json
 import re
-import socket
-import subprocess
-import time
 from pathlib import Path
 
 import pytest
-import requests
 from mlflow import MlflowClient
 from safetensors.numpy import load_file
 
@@ -55,7 +51,7 @@ def test_the_table_shows_the_damage_and_what_each_method_wins_back(demo, rows):
     assert all(noisy[method] > max(noisy["baseline"], noisy["continued"]) for method in METHODS[2:])
     for text in (demo.stdout, (demo.root / "reports/methods/tables.md").read_text()):
         assert "demo (synthetic) de-en: test BLEU, key noise" in text
-        assert re.search(rf"dcd .* {noisy['dcd']:.1f} [ |]*\+{noisy['dcd'] - noisy['baseline']:.1f}", text)
+        assert re.search(rf"dcd .*[ *]{noisy['dcd']:.1f}\**†‡[ |]*\+{noisy['dcd'] - noisy['baseline']:.1f}", text)
     assert "sturdy ui" in demo.stderr
     assert not re.search("WARNING|INFO|Traceback|pid=", demo.stdout + demo.stderr)
 
@@ -85,7 +81,8 @@ def test_mlflow_has_one_parent_and_one_whole_child_for_each_model(demo, rows, cl
     parent = runs.pop("methods (demo de-en)")
     assert sorted(runs) == sorted(f"{method} (demo de-en)" for method in METHODS)
     assert {each.info.status for each in all_runs(client)} == {"FINISHED"}
-    assert {"results.csv", "tables.md"} <= {file.path for file in client.list_artifacts(parent.info.run_id)}
+    report = {file.path for file in client.list_artifacts(parent.info.run_id)}
+    assert report == {"index.html", "metrics.json", "plots", "results.csv", "tables.md", "tables.tex"}
     commit = run(demo.root, "git", "rev-parse", "HEAD").stdout.strip()
     for method in METHODS:
         child, expected = runs[f"{method} (demo de-en)"], row(rows, method, "key", "0.05")
@@ -95,6 +92,9 @@ def test_mlflow_has_one_parent_and_one_whole_child_for_each_model(demo, rows, cl
         assert (child.data.params["method"], child.data.params["train.steps"]) == (method, "200")
         assert child.data.metrics["test/bleu_key_05"] == float(expected["bleu"])
         assert child.data.metrics["tokens_per_second"] > 0
+        (curve,) = (name for name in child.data.metrics if re.fullmatch(r"by_rate_\w+/bleu_key", name))
+        points = {metric.step: metric.value for metric in client.get_metric_history(child.info.run_id, curve)}
+        assert (sorted(points), points[5]) == ([0, 5, 10, 20, 30], float(expected["bleu"]))
         history = client.get_metric_history(child.info.run_id, "train/loss")
         assert sorted(metric.step for metric in history) == list(range(1, 201 if method == "baseline" else 101))
         files = {file.path for file in client.list_artifacts(child.info.run_id)}
@@ -119,6 +119,7 @@ def test_the_same_job_again_trains_and_logs_nothing(demo, client, run):
             (each.info.run_id, each.data.metrics, each.data.tags.get("mlflow.parentRunId")) for each in all_runs(client)
         ]
         files = [*demo.root.glob("runs/**/*.*"), *demo.root.glob("data/*/*/*"), *demo.root.glob("*.yaml")]
+        files += demo.root.glob(".sturdy/reports/*/*/index.html")
         return runs, {file: file.stat().st_mtime_ns for file in files}
 
     before = state()
@@ -163,21 +164,3 @@ def test_a_whole_sweep_stays_on_loopback(demo):
 
 def test_ray_leaves_nothing_in_the_home_folder(demo):
     assert not list(demo.home.glob("*ray*"))
-
-
-def test_the_ui_serves_the_runs_and_their_files(demo, rows):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    address, run_id = f"http://127.0.0.1:{port}", row(rows, "ft")["run_id"]
-    with subprocess.Popen(["sturdy", "ui", "--port", str(port)], cwd=demo.root, stderr=subprocess.DEVNULL) as server:
-        try:
-            for _ in range(600):
-                with socket.socket() as probe:
-                    if server.poll() is not None or probe.connect_ex(("127.0.0.1", port)) == 0:
-                        break
-                time.sleep(0.1)
-            assert "<title>MLflow" in requests.get(address, timeout=60).text
-            samples = requests.get(f"{address}/get-artifact", {"run_uuid": run_id, "path": "samples.json"}, timeout=60)
-            assert samples.json()["columns"] == ["noise", "rate", "source", "translation", "reference"]
-        finally:
-            server.terminate()

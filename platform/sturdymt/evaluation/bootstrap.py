@@ -1,8 +1,9 @@
 """Systems' scores on resampled test sets. All get the same draws, so any two of them are paired."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import accumulate, pairwise, starmap
 from typing import Any, Self
 
 import numpy as np
@@ -35,7 +36,7 @@ class Sample:
 
 
 def resample(
-    recipes: Sequence[dict[int, Statistics]], measure: Measure, resamples: int = RESAMPLES, seed: int = 0
+    recipes: Sequence[Mapping[int, Statistics]], measure: Measure, resamples: int = RESAMPLES, seed: int = 0
 ) -> list[Sample]:
     """Each recipe gives, by training seed, the (lines, counts) statistics of `measure`."""
     if resamples < 2:
@@ -43,16 +44,18 @@ def resample(
     statistics = np.stack([recipe[trained] for recipe in recipes for trained in sorted(recipe)])
     models, lines, counts = statistics.shape
     # BLAS multiplies only floats. Sums of whole numbers stay exact in them, whatever the order or thread count.
-    exact = np.float32 if lines * int(statistics.max()) < 1 << 24 else np.float64
+    exact: Any = np.float32 if lines * int(statistics.max()) < 1 << 24 else np.float64
     by_line = statistics.transpose(1, 2, 0).reshape(lines, counts * models).astype(exact)
     totals = np.concatenate([block.astype(exact) @ by_line for block in _draws(lines, resamples, seed)])
     # With each count's values side by side in memory, the metrics' arithmetic is several times faster.
     by_count = totals.reshape(resamples, counts, models).transpose(1, 2, 0).astype(np.float64, order="C")
     resampled = measure.of_totals(by_count.reshape(counts, -1).T).reshape(models, resamples)
     scores = measure.of_totals(statistics.sum(axis=1, dtype=np.float64))
-    ends = np.cumsum([len(recipe) for recipe in recipes])[:-1]
-    parts = zip(recipes, np.split(scores, ends), np.split(resampled, ends), np.split(statistics, ends), strict=True)
-    return [Sample(tuple(sorted(recipe)), *arrays) for recipe, *arrays in parts]
+    parts = starmap(slice, pairwise(accumulate(map(len, recipes), initial=0)))
+    return [
+        Sample(tuple(sorted(recipe)), scores[part], resampled[part], statistics[part])
+        for recipe, part in zip(recipes, parts, strict=True)
+    ]
 
 
 @lru_cache(maxsize=4)

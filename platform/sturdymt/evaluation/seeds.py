@@ -31,7 +31,8 @@ def pool(samples: Sequence[Sample]) -> Pool | None:
     """
     counts = Counter(sample.seeds for sample in samples)
     seeds = max(counts, key=lambda seeds: (counts[seeds] - 1) * (len(seeds) - 1))
-    members, erratic = [sample for sample in samples if sample.seeds == seeds], set()
+    members = [sample for sample in samples if sample.seeds == seeds]
+    erratic: set[Sample] = set()
     if len(members) < 2 or len(seeds) < 2:
         return None
     while True:

@@ -1,6 +1,6 @@
 """What a report is made of, apart from how the terminal, Markdown, LaTeX and the page draw it. All text is plain."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 
@@ -21,6 +21,11 @@ class Table:
     note: str = ""
     legend: str = ""  # many tables share one, so it can be given once
     numeric: bool = True  # in all columns but the first
+
+    @property
+    def aside_widths(self) -> list[int]:
+        """In characters, by column. Given one width, asides leave the digits before them in line."""
+        return [max(len(cell.aside) for cell in column) for column in zip(*self.rows, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,7 @@ class Heatmap:
 @dataclass(frozen=True)
 class Plot:
     title: str
-    panels: list[Curves] | list[Heatmap]
+    panels: Sequence[Curves | Heatmap]
     caption: str
 
 
@@ -69,13 +74,18 @@ class Example:
 
 
 @dataclass(frozen=True)
+class Points:
+    lines: list[str]
+
+
+@dataclass(frozen=True)
 class Section:
     title: str
     blocks: "list[Block]"
     folded: bool = False
 
 
-Block = str | Table | Plot | Example | Section
+Block = str | Points | Table | Plot | Example | Section
 
 
 def leaves(blocks: Iterable[Block]) -> Iterator[Block]:

@@ -76,7 +76,7 @@ def _figure(plot: Plot, panels: Sequence[Curves | Heatmap], title: str) -> Figur
     down, width, first = math.ceil(len(panels) / across), across * WIDTH, panels[0]
     room = int(13 * width)  # characters in a line
     labels = [textwrap.fill(s.label, room - 8) for s in first.series] if isinstance(first, Curves) else []
-    columns = max(1, min(len(labels), room // (max(map(len, labels), default=0) + 6)))
+    columns = _legend_columns(labels, room)
     slant = 0.45 if isinstance(first, Curves) and _crowded(first) else 0
     heading = textwrap.fill(title, room - 8)
     above = LINE * (heading.count("\n") + 1.6) if title else 0
@@ -99,6 +99,14 @@ def _figure(plot: Plot, panels: Sequence[Curves | Heatmap], title: str) -> Figur
     if labels:
         figure.legend(handles, labels, loc="lower center", ncols=columns, frameon=False, columnspacing=1.2)
     return figure
+
+
+def _legend_columns(labels: list[str], room: int) -> int:
+    for rows in range(1, len(labels)):
+        columns = np.array_split(labels, math.ceil(len(labels) / rows))
+        if sum(max(map(len, column)) + 6 for column in columns) <= room:
+            return len(columns)
+    return 1
 
 
 def _curves(axes: Axes, panel: Curves) -> list[Artist]:

@@ -9,7 +9,7 @@ import numpy as np
 from sturdymt.data.conditions import Condition
 from sturdymt.evaluation.metrics import MEASURES, Floats
 from sturdymt.report.blocks import Example, Marked, Section
-from sturdymt.report.groups import Corpus, best_on_dev
+from sturdymt.report.groups import BASELINE, Corpus, best_on_dev
 from sturdymt.report.tables import condition_text
 from sturdymt.trial.folder import Trial
 
@@ -21,13 +21,15 @@ def broken_sentences(corpus: Corpus) -> Iterator[Section]:
     """By the baseline's loss of chrF, beside what the best recipe on noisy dev makes of the same text."""
     best = best_on_dev(corpus.recipes)
     group = next(group for group in corpus.groups if best in group.recipes)
-    start = group.controls[best].get("baseline", best)
-    grid, clean, name = start.trial.grid, group.conditions("test")[0], group.label(start)
+    start = group.controls[best].get(BASELINE, best)
+    trial = best.trial if start is best else best.trial.baseline  # of the same seed
+    assert trial
+    grid, clean, name = trial.grid, group.conditions("test")[0], group.label(start)
     sources, references, before = grid.sources(clean), grid.references("test"), grid.translations(clean)
     for kind in group.kinds():
         noisy = group.conditions("test", kind)[-1]
         changed, after, mended = grid.sources(noisy), grid.translations(noisy), best.trial.grid.translations(noisy)
-        was, now = _chrf(start.trial, clean), _chrf(start.trial, noisy)
+        was, now = _chrf(trial, clean), _chrf(trial, noisy)
         worst = [n for n in np.argsort(now - was, kind="stable") if now[n] < was[n] and len(sources[n]) <= LONGEST]
         examples = []
         for n in worst[:EXAMPLES]:

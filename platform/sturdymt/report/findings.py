@@ -12,17 +12,17 @@ MOST_NAMED = 5
 def summary(group: Group) -> Iterator[str]:
     best, kinds = best_on_dev(group.recipes), group.kinds()
     start, (clean, *_) = group.controls[best].get(BASELINE, best), group.conditions("test")
-    first = f"{group.label(start)} scores {group.verdicts(clean)[start].mean:.1f} BLEU on clean test text"
+    first = f"On clean test text, {group.label(start)} scores {group.verdicts(clean)[start].mean:.1f} BLEU"
     if not kinds:
         yield f"{first}."
         return
     (dev_kind,) = group.kinds("dev")
     noisy = group.conditions("test", dev_kind if dev_kind in kinds else kinds[0])[-1]
-    yield f"{first}, and {group.verdicts(noisy)[start].mean:.1f} with {condition_text(noisy)}."
+    yield f"{first}. With {condition_text(noisy)}, it scores {group.verdicts(noisy)[start].mean:.1f}."
     if len(group.recipes) > 1:
         yield _leader(group)
     if best is not start:
-        yield f"With {condition_text(noisy)}, it {_outcome(group, best, noisy)}."
+        yield f"With {condition_text(noisy)}, {group.label(best)} {_outcome(group, best, noisy)}."
         if noisy.noise == SEEN and UNSEEN in kinds:
             unseen = group.conditions("test", UNSEEN)[-1]
             yield f"On errors that were kept out of training, it {_outcome(group, best, unseen)}."

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterator
+from functools import partial
 
 from sturdymt.report.blocks import Cell, Section, Table, leaves
 
@@ -48,9 +49,10 @@ def _table(table: Table, start: int) -> Iterator[str]:
     caption = f"{table.title}{f', from row {start + 1}' if start else ''}. {table.note} {table.legend}"
     yield from ("", r"\begin{table}[htbp]", r"\centering\footnotesize\setlength{\tabcolsep}{4pt}")
     yield rf"\begin{{tabular}}{{{first}{'r' * (len(table.header) - 1)}}}"
+    widths = table.aside_widths[1:]
     yield from (r"\toprule", " & ".join(map(_heading, table.header)) + r" \\", r"\midrule")
     for name, *cells in rows:
-        yield " & ".join([_text(name.text), *map(_cell, cells)]) + r" \\"
+        yield " & ".join([_text(name.text), *map(partial(_cell, bool(table.legend)), cells, widths)]) + r" \\"
     yield from (r"\bottomrule", r"\end{tabular}", rf"\caption{{{_text(caption)}}}", r"\end{table}")
 
 
@@ -60,12 +62,13 @@ def _heading(text: str) -> str:
     return rf"\shortstack[r]{{{_text(top)}\\{_text(bottom)}}}" if space and len(text) > 14 else _text(text)
 
 
-def _cell(cell: Cell) -> str:
+def _cell(marked: bool, cell: Cell, aside_width: int) -> str:
     text, aside = (_text(part).replace("-", "$-$") for part in (cell.text, cell.aside))
     text = rf"\textbf{{{text}}}" if cell.bold else text
-    # Marks hang in a box of one width, which keeps the digits of a column in line.
-    marks = rf"\makebox[0.8em][l]{{\textsuperscript{{{_text(cell.marks)}}}}}"
-    return text + marks + (rf"{{\scriptsize {aside}}}" if aside else "")
+    # Marks and asides hang in boxes of one width, which keeps the digits of a column in line.
+    if marked:
+        text += rf"\makebox[0.8em][l]{{\textsuperscript{{{_text(cell.marks)}}}}}"
+    return text + (rf"\,\makebox[{0.5 * aside_width:g}em][l]{{\scriptsize {aside}}}" if aside_width else "")
 
 
 def _text(text: str) -> str:
@@ -77,7 +80,7 @@ def _text(text: str) -> str:
 def _character(character: str) -> str:
     if character in _SYMBOLS or (character.isascii() and character.isprintable()):
         return _SYMBOLS.get(character, character)
-    letter, *accents = unicodedata.normalize("NFD", character)
-    if letter.isascii() and len(accents) == 1 and accents[0] in _ACCENTS:
-        return f"\\{_ACCENTS[accents[0]]}{{{letter}}}"
+    parts = unicodedata.normalize("NFD", character)
+    if parts[0].isascii() and parts[1:] in _ACCENTS:
+        return f"\\{_ACCENTS[parts[1:]]}{{{parts[0]}}}"
     return f"{{[}}U+{ord(character):04X}{{]}}"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from sturdymt.report import findings, plots, provenance, tables
-from sturdymt.report.blocks import Block, Section
+from sturdymt.report.blocks import Block, Points, Section
 from sturdymt.report.examples import broken_sentences
 from sturdymt.report.groups import Corpus
 from sturdymt.report.paper import beside_the_paper
@@ -17,7 +17,7 @@ def outline(plan: Plan, results: list[Result], corpora: list[Corpus]) -> list[Se
     groups = [group for corpus in corpora for group in corpus.groups]
     baselines = [corpus.baselines for corpus in corpora if corpus.baselines]
     return [
-        *_section("Summary", (Section(group.title, [" ".join(findings.summary(group))]) for group in groups)),
+        *_section("Summary", (Section(group.title, [Points([*findings.summary(group)])]) for group in groups)),
         *_section("Unfinished models", provenance.unfinished(results)),
         *_section(
             "BLEU against noise",
@@ -41,7 +41,7 @@ def outline(plan: Plan, results: list[Result], corpora: list[Corpus]) -> list[Se
         ),
         *_section(
             "Choices on dev",
-            (statement for corpus in corpora for statement in findings.best_settings(corpus)),
+            (Points(lines) for corpus in corpora if (lines := [*findings.best_settings(corpus)])),
             (plot for corpus in corpora for plot in plots.swept_settings(corpus)),
             (table for group in groups for table in tables.method_tables(group, "dev", "bleu")),
         ),

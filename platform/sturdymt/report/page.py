@@ -29,8 +29,8 @@ def write_pages(folder: Path, plan: Plan, results: list[Result], sections: list[
     environment = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters |= {"slug": _slug, "kind": lambda block: type(block).__name__, "legends": _legends}
-    facts = {"plan": plan, "results": results, "files": files, "panels": panels}
+    environment.filters |= {"slug": _slug, "kind": lambda block: type(block).__name__}
+    facts = {"plan": plan, "results": results, "files": files, "panels": panels, "explained": _explained(sections)}
     synthetic = any(result.trial.config.data.source == "demo" for result in results)
     private = [replace(section, blocks=[WITHHELD]) if section.title == SENTENCES else section for section in sections]
     for name, shown in (("index.html", sections), ("without-text.html", private)):
@@ -38,8 +38,10 @@ def write_pages(folder: Path, plan: Plan, results: list[Result], sections: list[
         (folder / name).write_text(page, encoding="utf-8", newline="\n")
 
 
-def _legends(section: Section) -> list[str]:
-    return list(dict.fromkeys(block.legend for block in leaves([section]) if isinstance(block, Table) and block.legend))
+def _explained(sections: list[Section]) -> set[str]:
+    """The tables that show their legend: each section's first that has one."""
+    tables = ([b.title for b in leaves([section]) if isinstance(b, Table) and b.legend] for section in sections)
+    return {titles[0] for titles in tables if titles}
 
 
 def _slug(title: str) -> str:

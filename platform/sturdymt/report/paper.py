@@ -53,7 +53,9 @@ def beside_the_paper(plan: Plan, corpora: list[Corpus]) -> Iterator[Block]:
     if SWEEP in (plan.name, *sweep_files):
         groups = [group for corpus in corpora for group in (corpus.baselines, *corpus.groups) if group]
         tables = [table for table in map(_table, groups) if table.rows]
-        yield from tables or ["The paper has scores for none of these models: it covers en-de and de-en."]
+        yield from tables
+        if not tables:
+            yield "The paper has scores for none of these models: it covers en-de and de-en."
 
 
 def _table(group: Group) -> Table:

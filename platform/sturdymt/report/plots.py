@@ -20,7 +20,7 @@ def robustness(group: Group) -> Iterator[Plot]:
         candidates = _best_of_each_method(shown) if len({recipe.method for recipe in shown}) > 1 else shown
         leaders = sorted(candidates, key=lambda recipe: (bool(recipe.trial.baseline), -recipe.dev_bleu))[:MOST_CURVES]
         shown = [recipe for recipe in shown if recipe in leaders]
-        caption += f" Of {len(group.recipes)} recipes, these are their methods' best on noisy dev."
+        caption += f" Of {len(group.recipes)} recipes, those that lead on noisy dev text are drawn."
     panels = []
     for kind in sorted(group.kinds(), key=lambda kind: (kind != SEEN, kind != UNSEEN)):
         conditions = group.conditions("test", kind)

@@ -98,7 +98,12 @@ def curve_metrics(points: Iterable[Point]) -> list[Metric]:
     ]
 
 
-def summary_metrics(trial: Trial, curve: list[Point]) -> list[Metric]:
+def summary_step(history: Callable[[str], list[Metric]]) -> int:
+    """The UI draws bars for metrics at step 0. An older run keeps its step, since the highest one's value shows."""
+    return max((metric.step for metric in history("training_seconds")), default=0)
+
+
+def summary_metrics(trial: Trial, curve: list[Point], step: int) -> list[Metric]:
     seconds = sum(point["seconds"] for point in curve)
     tokens = sum(point["seconds"] * point["tokens_per_second"] for point in curve)
     values = {"training_seconds": seconds, "tokens_per_second": tokens / seconds}
@@ -106,7 +111,7 @@ def summary_metrics(trial: Trial, curve: list[Point]) -> list[Metric]:
         values |= {_score_name(condition, "bleu"): score.bleu, _score_name(condition, "chrf"): score.chrf}
         if condition.split == "dev" and condition.noise != CLEAN:
             values["dev/bleu_noisy"] = score.bleu  # what choices read, under one name whatever the noise
-    return [Metric(name, value, int(1000 * time.time()), trial.config.phase.steps) for name, value in values.items()]
+    return [Metric(name, value, int(1000 * time.time()), step) for name, value in values.items()]
 
 
 def rate_curves(trial: Trial, history: Callable[[str], list[Metric]]) -> Iterator[Metric]:
@@ -133,9 +138,9 @@ def scoring_key(trial: Trial) -> str:
     return digest([clean, trial.config.evaluation.seed, trial.config.data.lexicon])
 
 
-def withdrawn(names: set[str], trial: Trial) -> list[Metric]:
+def withdrawn(names: set[str], step: int) -> list[Metric]:
     """MLflow cannot delete a metric, so a score that no longer holds becomes NaN."""
-    now, step = int(1000 * time.time()), trial.config.phase.steps
+    now = int(1000 * time.time())
     return [Metric(name, float("nan"), now, step) for name in names if name.startswith(("dev/", "test/"))]
 
 

@@ -18,8 +18,6 @@ if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 MODEL_SCHEMES = ("runs:/", "models:/")
-# Without it, the UI opens an experiment on its pages for LLM traces, which show no runs.
-_TRAINING_EXPERIMENT = {"mlflow.experimentKind": "custom_model_development"}
 
 
 def tracking_server() -> str | None:
@@ -76,8 +74,7 @@ def open_experiment(workspace: Workspace, name: str) -> tuple["MlflowClient", st
     # Processes that first open a new SQLite store together corrupt it.
     with workspace.lock("tracking-store"), connected(uri) as client:
         if not (experiment := client.get_experiment_by_name(name)):
-            files = None if tracking_server() else artifact_root(workspace)
-            return client, client.create_experiment(name, files, _TRAINING_EXPERIMENT)
+            return client, client.create_experiment(name, None if tracking_server() else artifact_root(workspace))
     if experiment.lifecycle_stage != "active":
         raise UserError(f"The experiment {name!r} was deleted in MLflow. Restore it, or set tracking.experiment.")
     return client, experiment.experiment_id

@@ -198,11 +198,13 @@ class Tracker:
         run_id, curve = run.info.run_id, read_training(trial.model)["curve"]
         lost, scoring = _lost_files(run), contents.scoring_key(trial)
         self._progress(curve, trial, run)
-        summary = contents.summary_metrics(trial, curve)
+        history = partial(self._client.get_metric_history, run_id)
+        step = contents.summary_step(history)
+        summary = contents.summary_metrics(trial, curve, step)
         if run.data.tags.get(_SCORING, scoring) != scoring:
-            summary += contents.withdrawn(set(run.data.metrics) - {metric.key for metric in summary}, trial)
+            summary += contents.withdrawn(set(run.data.metrics) - {metric.key for metric in summary}, step)
         self._client.log_batch(run_id, [m for m in summary if run.data.metrics.get(m.key) != m.value])
-        self._client.log_batch(run_id, [*contents.rate_curves(trial, partial(self._client.get_metric_history, run_id))])
+        self._client.log_batch(run_id, [*contents.rate_curves(trial, history)])
         self._client.log_inputs(run_id, contents.datasets(trial, self._plan.hashes))
         tables = {"scores.json": contents.scores(trial)} | (
             {"samples.json": contents.samples(trial)} if with_text else {}
