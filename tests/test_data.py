@@ -36,7 +36,8 @@ def test_bad_pairs_are_dropped_and_counted(planned, own_corpus):
         append("train.de", de)
         append("train.en", en)
     data = planned(*own_corpus)[0][0].data
-    assert data.corpus.summary == {"train": 302, "dev": 20, "test": 20, "test_also_in_dev": 0} | {
+    assert data.corpus.summary == {"train": 302, "dev": 20, "test": 20, "test_also_in_dev": 0, "held_out": 0} | {
+        **dict.fromkeys(("dropped_missing_language", "dev_missing_language", "test_missing_language"), 0),
         "dropped_blank": 2,
         "dropped_too_long": 1,
         "dropped_in_dev_or_test": 2,
@@ -181,7 +182,9 @@ def test_fresh_noise_starts_as_the_frozen_set_and_then_differs(workspace, planne
     second = fresh.part(1, 0, 1)
     assert sorted(second.source.tolist()) != sorted(fresh.part(0, 0, 1).source.tolist())
     assert fresh.part(1, 1, 3).source.tolist() == second.source.tolist()[1::3]
-    texts = (fresh.bpe.decode(rows.tolist()) for rows in (second.source, second.clean_source, second.corrections))
+    texts = (
+        fresh.sides.target.decode(rows.tolist()) for rows in (second.source, second.clean_source, second.corrections)
+    )
     noisy = 0
     for source, clean, corrections in zip(*texts, strict=True):
         wrong = [word.strip(".,") for word, seen in zip(clean.split(), source.split(), strict=True) if word != seen]
