@@ -69,7 +69,7 @@ def scorer(references):
 def finish(trial, damage):
     """Leave what training and scoring would."""
     config = trial.config
-    for name in card.FILES:
+    for name in card.model_files(config):
         (trial.model / name).parent.mkdir(parents=True, exist_ok=True)
         (trial.model / name).touch()
     facts = {"direction": config.direction, "method": config.method.name, "model": config.model, "parameters": 1}
@@ -98,11 +98,11 @@ def make_home(folder):
     return workspace
 
 
-def make_sweep(home, name, *settings, damage=damage):
-    loaded, store = load_sweep(home, "methods", [*SETTINGS, *settings], name), Store(home.root, lambda stored: None)
+def make_sweep(home, name, *settings, damage=damage, file="methods"):
+    loaded, store = load_sweep(home, file, [*SETTINGS, *settings], name), Store(home.root, lambda stored: None)
     trials = make_trials(store, graph(home, loaded))
     plan = Plan(name, loaded.command, ("c0ffee", True), {path.as_posix(): "0" for path in store.used}, trials)
-    prepare_trials(home, plan, None)
+    prepare_trials(home, trials, None)
     for trial in trials:
         finish(trial, damage)
     return plan, [Result(trial, f"run-{trial.key}", None) for trial in trials]
@@ -126,13 +126,6 @@ def texts(table):
 def read_csv(folder):
     with (folder / "results.csv").open(encoding="utf-8") as file:
         return list(csv.DictReader(file))
-
-
-def segmented(result, name):
-    config = result.trial.config
-    segmentation = config.segmentation.model_copy(update={"name": name})
-    result.trial.config = config.model_copy(update={"segmentation": segmentation})
-    result.trial.chosen = {"segmentation": name}
 
 
 class Page(HTMLParser):
@@ -212,15 +205,16 @@ def test_a_search_is_drawn_on_a_true_scale_with_few_curves(sweep):
 
 
 def test_the_papers_scores_stand_beside_ours_in_a_table_for_each_segmentation(sweep):
-    plan, results = sweep("paper1", "method=ft", "model.encoder_layers=1,2")
-    for result, name in zip(results, ("word", "word", "char", "char"), strict=True):
-        segmented(result, name)
-    baselines, word, char = beside_the_paper(plan, corpora(results))
-    assert [row["30%"].aside for row in texts(baselines).values()] == ["(12.00)", "(15.93)"]
-    ours = next(s.bleu for c, s in results[3].scores if (c.noise, c.rate) == ("natural", 0.3))
+    plan, results = sweep("paper1", file="segmentation")
+    baselines, word, _, char = beside_the_paper(plan, corpora(results))
+    assert [row["30%"].aside for row in texts(baselines).values()] == ["(12.00)", "(11.48)", "(15.93)", "(11.59)"]
+    ours = next(s.bleu for c, s in results[5].scores if (c.noise, c.rate) == ("natural", 0.3))
     assert [(cell.text, cell.aside) for cell in char.rows[1][4:]] == [("–", "(26.83)"), (f"{ours:.2f}", "(26.49)")]
     assert ("word source" in word.title, list(texts(word))) == (True, ["baseline", "ft"])
+    assert list(texts(char)) == ["baseline", "ft", "baseline model.architecture=convt"]
     assert "not comparable" in word.note
+    (plot,) = plots.swept_settings(corpora(results)[0])
+    assert list(plot.panels[0].ticks.values()) == ["word", "bpe", "char", "convt"]
     assert list(beside_the_paper(replace(plan, name="other"), corpora(results))) == []
     assert list(beside_the_paper(replace(plan, name="x", command="sturdy sweep paper1 --name x"), corpora(results)))
     assert len(PUBLISHED) == 8 + 24

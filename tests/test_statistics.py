@@ -41,18 +41,19 @@ def against_first(samples):
 
 
 @pytest.mark.parametrize(
-    ("recipes", "luck", "lowest"),
+    ("recipes", "luck", "bounds"),
     [
-        (2, {"seeds": 1}, 0.03),
-        (2, {"seeds": 3, "wobble": 0.04, "inherited": 0.03}, 0.025),
-        (4, {"seeds": 3, "wobble": 0.01, "inherited": 0.03}, 0.015),
+        (2, {"seeds": 1}, (0.03, 0.07)),
+        (2, {"seeds": 3, "wobble": 0.04, "inherited": 0.03}, (0.03, 0.07)),
+        (4, {"seeds": 3, "wobble": 0.01, "inherited": 0.03}, (0.015, 0.07)),
+        (4, {"seeds": 3, "wobble": [0.01, 0.05, 0.01, 0.01]}, (0.03, 0.13)),  # the price of pooling
     ],
-    ids=["one seed", "seeds matter most", "seeds and sentences matter alike"],
+    ids=["one seed", "seeds matter most", "seeds and sentences matter alike", "one recipe is erratic"],
 )
-def test_chance_differences_are_rejected_at_about_the_stated_level(recipes, luck, lowest):
+def test_chance_differences_are_rejected_at_about_the_stated_level(recipes, luck, bounds):
     rng = np.random.default_rng(0)
     gains = [against_first(column(rng, [0] * recipes, **luck))[1].over["baseline"].difference for _ in range(800)]
-    assert lowest <= np.mean([gain.p_value <= 0.05 for gain in gains]) <= 0.07
+    assert bounds[0] <= np.mean([gain.p_value <= 0.05 for gain in gains]) <= bounds[1]
     assert all((gain.p_value <= 0.05) == (gain.interval[0] * gain.interval[1] >= 0) for gain in gains)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from statistics import fmean
 from typing import TypeVar
 
 from sturdymt.config.schema import Config
@@ -16,6 +17,7 @@ from sturdymt.report.results import Result
 from sturdymt.trial.folder import Trial
 
 BASELINE, CONTINUED = "baseline", "continued"
+MOST_IN_ORDER = 24  # a longer table starts with the controls, and goes on from the best on noisy dev
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -40,8 +42,7 @@ class Recipe:
     @cached_property
     def dev_bleu(self) -> float:
         """On noisy dev text. Every choice in a report reads this, and nothing else."""
-        noisy = [s.bleu for result in self.results for c, s in result.scores if c.split == "dev" and c.noise != CLEAN]
-        return sum(noisy) / len(noisy)
+        return fmean(r.trial.grid.score(r.trial.grid.noisy_dev).bleu for r in self.results)
 
 
 @dataclass(eq=False)
@@ -98,6 +99,10 @@ class Group:
         """The settings that the title stands for."""
         first, *others = (recipe.settings for recipe in self.recipes)
         common = {key for key, value in first.items() if all(other.get(key) == value for other in others)}
+        # ConvT reads characters without being told to, so it lacks the setting that the others share.
+        presets = {recipe.settings["segmentation"] for recipe in self.recipes if "segmentation" in recipe.settings}
+        if len(presets) == len({recipe.trial.config.segmentation.name for recipe in self.recipes}) == 1:
+            common.add("segmentation")
         return common if self.part else set()
 
 
@@ -119,6 +124,8 @@ def corpora(results: Iterable[Result]) -> list[Corpus]:
     for title, scored in grouped((r for r in results if r.scores), lambda r: corpus_title(r.trial.config)).items():
         repeats = grouped(scored, lambda r: digest([r.trial.config.method.name, _settings(r.trial)]))
         recipes = [Recipe(each) for each in repeats.values()]
+        if len(recipes) > MOST_IN_ORDER:
+            recipes.sort(key=lambda r: (bool(r.trial.baseline), r.method != CONTINUED, -r.dev_bleu))
         baselines = [recipe for recipe in recipes if not recipe.trial.baseline]
         parts = grouped(recipes, lambda recipe: recipe.trial.config.segmentation.name)
         groups = [Group(title, recipes)]
@@ -153,5 +160,4 @@ def _settings(trial: Trial) -> Settings:
 
 
 def _schedule(config: Config) -> str:
-    phase = config.finetune
-    return phase.model_dump_json(exclude=None if phase.schedule == "staircase" else {"stairs"})
+    return config.finetune.model_dump_json(exclude=config.finetune.ignored)

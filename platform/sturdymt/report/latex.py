@@ -19,14 +19,15 @@ _OPENING = r"""% Compile this file as it is, or \input it into a document that l
 \fi
 \sturdybegin"""
 _COMMANDS = zip(
-    "\\~^`†‡ßæœøł",
-    ("textbackslash", "textasciitilde", "textasciicircum", "textasciigrave", "dag", "ddag", "ss", "ae", "oe", "o", "l"),
+    "\\~^`ßæœøł",
+    ("textbackslash", "textasciitilde", "textasciicircum", "textasciigrave", "ss", "ae", "oe", "o", "l"),
     strict=True,
 )
 _SYMBOLS = (
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {character: f"\\{command}{{}}" for character, command in _COMMANDS}
     | {"<": "$<$", ">": "$>$", "|": "$|$", '"': r"\texttt{\char34}", "[": "{[}", "]": "{]}", "*": "{*}"}
+    | {"†": r"$\dagger$", "‡": r"$\ddagger$"}
     | {"±": r"$\pm$", "≤": r"$\leq$", "–": r"\textendash{}", "α": r"$\alpha$", "β": r"$\beta$"}
 )
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
@@ -50,7 +51,11 @@ def _table(table: Table, start: int) -> Iterator[str]:
     yield from ("", r"\begin{table}[htbp]", r"\centering\footnotesize\setlength{\tabcolsep}{4pt}")
     yield rf"\begin{{tabular}}{{{first}{'r' * (len(table.header) - 1)}}}"
     widths = table.aside_widths[1:]
-    yield from (r"\toprule", " & ".join(map(_heading, table.header)) + r" \\", r"\midrule")
+    yield from (
+        r"\toprule",
+        " & ".join([_text(table.header[0]), *map(_heading, table.header[1:])]) + r" \\",
+        r"\midrule",
+    )
     for name, *cells in rows:
         yield " & ".join([_text(name.text), *map(partial(_cell, bool(table.legend)), cells, widths)]) + r" \\"
     yield from (r"\bottomrule", r"\end{tabular}", rf"\caption{{{_text(caption)}}}", r"\end{table}")
@@ -59,7 +64,8 @@ def _table(table: Table, start: int) -> Iterator[str]:
 def _heading(text: str) -> str:
     """A long one takes two lines, so that it does not widen its column."""
     top, space, bottom = text.rpartition(" ")
-    return rf"\shortstack[r]{{{_text(top)}\\{_text(bottom)}}}" if space and len(text) > 14 else _text(text)
+    lines = rf"\shortstack{{{_text(top)}\\{_text(bottom)}}}" if space and len(text) > 14 else _text(text)
+    return rf"\multicolumn{{1}}{{c}}{{{lines}}}"
 
 
 def _cell(marked: bool, cell: Cell, aside_width: int) -> str:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from statistics import median
 
 from sturdymt.data.conditions import Condition
 from sturdymt.evaluation.column import Verdict
@@ -39,10 +40,11 @@ def swept_settings(corpus: Corpus) -> Iterator[Plot]:
     for key in (key for key in keys if key not in ("method", "data", "direction")):
         if len(values := _places(corpus, key)) > 1:
             panels = [_setting(corpus, key, values, c) for c in reversed(corpus.groups[0].conditions("dev"))]
-            caption = (
-                "Bars are 95% intervals. Where other settings vary too, a line follows the best on noisy dev, and "
-                "dots are the rest. A level line is a method that this setting does not affect."
-            )
+            caption = "Bars are 95% intervals."
+            if any(series.others for series in panels[0].series):
+                caption += " Other settings vary too: markers are the best on noisy dev, and dots the rest."
+            if any(series.level for series in panels[0].series):
+                caption += " A dashed line is a method that this setting does not affect."
             yield Plot(f"{corpus.title}: {key}", panels, caption)
 
 
@@ -68,7 +70,7 @@ def _setting(corpus: Corpus, key: str, places: dict[str, float], condition: Cond
     searched = numbers and len(places) > MOST_TICKS
     series = []
     for method, recipes in grouped(corpus.recipes, lambda recipe: recipe.method).items():
-        by_place = grouped((r for r in recipes if key in r.settings), lambda r: places[str(r.settings[key])])
+        by_place = grouped((r for r in recipes if _value(r, key) in places), lambda r: places[_value(r, key)])
         if not by_place:
             series.append(Series(method, [_point(0, verdicts[best_on_dev(recipes)])], level=True))
             continue
@@ -76,20 +78,30 @@ def _setting(corpus: Corpus, key: str, places: dict[str, float], condition: Cond
         others = [(x, verdicts[r].mean) for x, there in by_place.items() for r in there if r is not best[x]]
         points = [_point(x, verdicts[recipe]) for x, recipe in best.items()]
         series.append(Series(method, points, joined=numbers and not searched, others=others))
+    # Values that were drawn on a log scale crowd at the low end of a linear one.
     low, high = min(places.values()), max(places.values())
+    logarithmic = searched and low > 0 and median(places.values()) - low < (high - low) / 4
     ticks = {} if searched else {x: setting_text(_number(text) if numbers else text) for text, x in places.items()}
-    return Curves(condition_text(condition), key, "dev BLEU", series, ticks, searched and 0 < 30 * low < high)
+    return Curves(condition_text(condition), key, "dev BLEU", series, ticks, logarithmic)
 
 
 def _places(corpus: Corpus, key: str) -> dict[str, float]:
     """Each value's x. A grid's are spaced evenly, which suits decades, and a zero among them."""
-    values = list(dict.fromkeys(str(recipe.settings[key]) for recipe in corpus.recipes if key in recipe.settings))
+    values = list(dict.fromkeys(value for recipe in corpus.recipes if (value := _value(recipe, key))))
     numbers = {value: number for value in values if (number := _number(value)) is not None}
     if len(numbers) == len(values):
         if len(values) > MOST_TICKS:
             return numbers
         values.sort(key=numbers.__getitem__)
     return {value: place for place, value in enumerate(values)}
+
+
+def _value(recipe: Recipe, key: str) -> str:
+    """Empty if the setting does not affect it. ConvT brings its own segmentation, and stands among the others."""
+    architecture = recipe.trial.config.model.architecture
+    if key == "segmentation" and architecture != "transformer":
+        return architecture
+    return str(recipe.settings.get(key, ""))
 
 
 def _best_of_each_method(recipes: list[Recipe]) -> list[Recipe]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param
 
+from sturdymt.config.data import SPLITS
 from sturdymt.config.schema import Config
 from sturdymt.data.conditions import CLEAN, Condition
 from sturdymt.files import digest
@@ -27,10 +28,8 @@ _NOT_PARAMS = ("cluster.", "train.checkpoint_every", "method.version", "method.f
 
 def settings(config: Config) -> dict[str, Any]:
     """The config without what this model ignores, so that a comparison of runs shows only real differences."""
-    ignored: dict[str, Any] = {"tracking": True}
-    for name, phase in (("train", config.train), ("finetune", config.finetune)):
-        if phase.schedule != "staircase":
-            ignored[name] = {"stairs"}
+    ignored: dict[str, Any] = {"tracking": True, "train": config.train.ignored, "finetune": config.finetune.ignored}
+    ignored["segmentation"] = config.segmentation.model_dump().keys() - config.segmentation.in_use.keys()
     if not config.method.finetunes:
         ignored["finetune"] = True
     if not config.method.noisy:
@@ -45,8 +44,10 @@ def params(config: Config) -> list[Param]:
     left_out = [*_AFTER_TRAINING, *_NOT_PARAMS]
     if not config.method.noisy:
         left_out.append("data.lexicon")
-    if config.data.source != "files":
+    if not config.data.is_own:
         left_out += ["data.source", "data.encoding"]
+    if all(map(config.data.entries, SPLITS)):
+        left_out.append("data.held_out")
     kept = {key: value for key, value in settings(config).items() if not key.startswith(tuple(left_out))}
     kept["precision"] = config.cluster.precision
     return [Param(_allowed(key.removesuffix(".name")), str(value)) for key, value in kept.items()]
@@ -56,11 +57,6 @@ def sweep_tags(sweep: str, trial: Trial) -> dict[str, str]:
     """A run has one parent, but a tag for each sweep that uses its model. Repeats over seeds share its value."""
     unseeded = {key: value for key, value in trial.chosen.items() if key != "seed"}
     return {f"sweep.{_allowed(sweep)}": replace(trial, chosen=unseeded).name}
-
-
-def is_private(trial: Trial) -> bool:
-    """Whether its sentences are the user's own."""
-    return trial.config.data.source == "files"
 
 
 def result_tags(trial: Trial) -> dict[str, str]:
@@ -109,7 +105,7 @@ def summary_metrics(trial: Trial, curve: list[Point], step: int) -> list[Metric]
     values = {"training_seconds": seconds, "tokens_per_second": tokens / seconds}
     for condition, score in trial.grid.scores():
         values |= {_score_name(condition, "bleu"): score.bleu, _score_name(condition, "chrf"): score.chrf}
-        if condition.split == "dev" and condition.noise != CLEAN:
+        if condition == trial.grid.noisy_dev:
             values["dev/bleu_noisy"] = score.bleu  # what choices read, under one name whatever the noise
     return [Metric(name, value, int(1000 * time.time()), step) for name, value in values.items()]
 

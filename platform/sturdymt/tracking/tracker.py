@@ -105,7 +105,7 @@ class Tracker:
         self._tag(parent, {"sturdy.models": str(len(self._plan.trials))})  # a search knows this only at its end
 
     def _may_quote(self, trial: Trial) -> bool:
-        return self._send_text or not contents.is_private(trial)
+        return self._send_text or not trial.config.data.is_own
 
     def _start_parent(self, name: str, trials: list[Trial]) -> None:
         corpora = dict.fromkeys(f"{trial.config.data.name} {trial.config.direction}" for trial in trials)
