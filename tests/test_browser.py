@@ -32,7 +32,7 @@ def ui(demo, wait_for):
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", port)) == 0
 
-    with subprocess.Popen(["sturdy", "ui", "--port", str(port)], cwd=demo.root, stderr=subprocess.DEVNULL) as server:
+    with subprocess.Popen(["sturdy", "ui", "--port", str(port)], cwd=demo.root, stdout=subprocess.DEVNULL) as server:
         try:
             wait_for(listening, server)
             yield f"http://127.0.0.1:{port}"
@@ -101,8 +101,14 @@ def test_two_runs_are_compared_in_mlflow(page, ui, noisiest):
 
     methods = compared("method")
     assert dict(zip(methods, compared("method.alpha"), strict=True)) == {"baseline": "", "dcd": "0.9"}
-    shown = [float(text) for text in compared("test/bleu_key_30")]
+    # The metrics' names and values are separate grids, so only their height on the page ties them together.
+    curve = page.get_by_role("link", name=re.compile(r"^by_rate_\w+\/bleu_key$"))
+    curve.scroll_into_view_if_needed()
+    height, numbers = curve.bounding_box()["y"], page.get_by_role("grid").get_by_text(re.compile(r"^[\d.]+$"))
+    shown = [float(cell.inner_text()) for cell in numbers.all()[:8] if abs(cell.bounding_box()["y"] - height) < 20]
     assert shown == pytest.approx([float(noisiest[method]["bleu"]) for method in methods], abs=0.01)
+    curve.click()
+    page.locator(".scatterlayer .trace").nth(1).wait_for(state="attached")  # a line over the rates for each run
     assert hosts - {None} == {"127.0.0.1"}
 
 

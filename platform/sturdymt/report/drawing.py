@@ -130,7 +130,10 @@ def _curves(axes: Axes, panel: Curves) -> list[Artist]:
             other_x, other_y = np.array(series.others).T
             axes.plot(other_x + shift, other_y, ".", color=colour, alpha=0.4, markersize=4)
         line = "-" if series.joined else "none"
-        handles += axes.plot(x + shift, y, color=colour, marker=marker, markersize=3.6, linewidth=1.4, linestyle=line)
+        (drawn,) = axes.plot(x + shift, y, color=colour, marker=marker, markersize=3.6, linewidth=1.4, linestyle=line)
+        if panel.bands and series.label == METHODS[0]:  # `continued` usually covers it exactly
+            drawn.set(linestyle=(0, (2, 2)), zorder=3, markersize=2.6)
+        handles.append(drawn)
     if panel.logarithmic:
         axes.set_xscale("log")
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
