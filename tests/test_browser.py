@@ -5,6 +5,7 @@ import re
 import shutil
 import socket
 import subprocess
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 import pytest
@@ -28,13 +29,13 @@ def ui(demo, wait_for):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
 
-    def listening():
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
+    def answering():
+        with suppress(requests.ConnectionError):  # an open port may be only the command's check that it is free
+            return requests.get(f"http://127.0.0.1:{port}/health", timeout=60).ok
 
     with subprocess.Popen(["sturdy", "ui", "--port", str(port)], cwd=demo.root, stdout=subprocess.DEVNULL) as server:
         try:
-            wait_for(listening, server)
+            wait_for(answering, server)
             yield f"http://127.0.0.1:{port}"
         finally:
             server.terminate()

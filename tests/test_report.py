@@ -9,6 +9,7 @@ import shutil
 import socket
 import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import cache
 from html.parser import HTMLParser
@@ -16,6 +17,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+import requests
 from mlflow import MlflowClient
 
 from sturdymt.cli.display import print_tables
@@ -37,7 +39,6 @@ from sturdymt.scaffold import create_workspace
 from sturdymt.storage import Storage
 from sturdymt.sweep.graph import graph, make_trials
 from sturdymt.sweep.run import prepare_trials
-from sturdymt.tracking import contents
 from sturdymt.tracking.store import tracking_uri
 from sturdymt.tracking.tracker import Tracker
 from sturdymt.trial.claims import Claims
@@ -382,10 +383,10 @@ def test_a_search_of_the_runs_finds_the_best_alpha_of_a_sweep(sweep, home):
     assert not [key for key in best.data.params if key.endswith(("stairs", "checkpoint_every"))]
 
 
-def test_a_mixture_gives_names_that_mlflow_takes(sweep):
-    (trial,) = sweep("mixture", "method=baseline")[0].trials
-    mixed = replace(trial.data.conditions[-1], noise="natural:2+swap")
-    assert contents._score_name(mixed, "bleu") == "test/bleu_natural_2_swap_30"
+def test_a_mixture_gives_names_that_mlflow_takes(sweep, home):
+    plan, _ = sweep("mixture", "method=baseline", "seed=9", "evaluation.kinds=natural:2+swap")
+    (run_id,) = track(home, plan)
+    assert "test/bleu_natural_2_swap_30" in MlflowClient(tracking_uri(home)).get_run(run_id).data.metrics
 
 
 @pytest.mark.system
@@ -393,9 +394,9 @@ def test_a_server_gets_a_users_sentences_only_on_request(sweep, home, monkeypatc
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
 
-    def listening():
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
+    def answering():
+        with suppress(requests.ConnectionError):  # an open port may be only the command's check that it is free
+            return requests.get(f"http://127.0.0.1:{port}/health", timeout=60).ok
 
     def sent(experiment, *settings):
         plan, results = sweep("private", "method=baseline", "evaluation.kinds=key", *settings)
@@ -408,7 +409,7 @@ def test_a_server_gets_a_users_sentences_only_on_request(sweep, home, monkeypatc
 
     with subprocess.Popen(["sturdy", "ui", "--port", str(port)], stderr=subprocess.DEVNULL) as server:
         try:
-            wait_for(listening, server)
+            wait_for(answering, server)
             monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{port}")
             kept, shared = (MlflowClient().create_experiment(name) for name in ("kept", "shared"))
             assert sent(kept, "tracking.experiment=kept") == set()

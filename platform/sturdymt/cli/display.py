@@ -43,7 +43,7 @@ class SweepDisplay:
             console.print(f"made {stored.path}: {facts}")
 
     def planned(self, trials: list[Trial]) -> None:
-        self._bars.remove_task(self._preparing)
+        self._bars.update(self._preparing, visible=False)
         trained = sum(trial.trained for trial in trials)
         console.print(f"models: {len(trials) - trained} to train, {trained} already trained")
         self._all = self._bars.add_task("models", total=len(trials), completed=sum(trial.done for trial in trials))
@@ -77,6 +77,9 @@ class SweepDisplay:
         else:
             dev = (f"{s.bleu:.1f} {c.noise}" for c, s in trial.grid.scores() if c.split == "dev")
             self.say(f"finished {trial.name}: dev BLEU {', '.join(dev)}")
+
+    def stopped(self, trial: Trial, step: int, bleu: float) -> None:
+        self.say(f"stopped early: {trial.name}, with a noisy dev BLEU of {bleu:.1f} at step {step:,}")
 
     def say(self, line: str) -> None:
         console.print(line)

@@ -66,6 +66,7 @@ def result_tags(trial: Trial) -> dict[str, str]:
         "signature": trial.grid.scores()[0][1].signature,
     }
     scoring = {key: value for key, value in settings(trial.config).items() if key.startswith(_AFTER_TRAINING)}
+    scoring |= _flat({"noise": trial.config.noise.model_dump(include={"protect", "whole_list"})})  # a baseline's too
     return {key: str(value) for key, value in (_flat({"sturdy": facts}) | scoring).items()}
 
 
@@ -129,9 +130,10 @@ def rate_curves(trial: Trial, history: Callable[[str], list[Metric]]) -> Iterato
 
 
 def scoring_key(trial: Trial) -> str:
-    """Scores under one key can stand side by side: the same clean texts, decoding, noise seed and error list."""
+    """Scores under one key can stand side by side: the same clean texts, decoding, and way of making noise."""
     clean = [trial.grid.name(condition) for condition in trial.data.conditions if condition.noise == CLEAN]
-    return digest([clean, trial.config.evaluation.seed, trial.config.data.lexicon])
+    noise = trial.config.noise
+    return digest([clean, trial.config.evaluation.seed, trial.config.data.lexicon, noise.protect, noise.whole_list])
 
 
 def withdrawn(names: set[str], step: int) -> list[Metric]:
