@@ -9,6 +9,7 @@ from sturdymt.cli.doctor import doctor
 from sturdymt.cli.errors import errors
 from sturdymt.cli.noise import noise
 from sturdymt.cli.prepare import prepare
+from sturdymt.cli.report import report
 from sturdymt.cli.score import score
 from sturdymt.cli.sweep import job, stage, sweep, train
 from sturdymt.cli.translate import translate
@@ -21,7 +22,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (init, prepare, sweep, train, translate, noise, errors, score, ui, doctor):
+for command in (init, prepare, sweep, train, report, translate, noise, errors, score, ui, doctor):
     app.command()(command)
 for internal in (stage, job):
     app.command(hidden=True)(internal)

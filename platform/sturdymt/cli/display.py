@@ -34,6 +34,7 @@ class SweepDisplay:
         self._tasks: dict[Trial, TaskID] = {}
         self._stages: dict[Trial, str] = {}
         self._preparing = bars.add_task("preparing data", total=None)
+        self._all = bars.add_task("models", visible=False)
 
     def made(self, stored: Stored) -> None:
         self._bars.advance(self._preparing)
@@ -46,7 +47,7 @@ class SweepDisplay:
         self._bars.update(self._preparing, visible=False)
         trained = sum(trial.trained for trial in trials)
         console.print(f"models: {len(trials) - trained} to train, {trained} already trained")
-        self._all = self._bars.add_task("models", total=len(trials), completed=sum(trial.done for trial in trials))
+        self._bars.reset(self._all, total=len(trials), completed=sum(trial.done for trial in trials), visible=True)
 
     def waiting(self, text: str) -> None:
         self._bars.update(self._preparing, description=text, completed=0)
@@ -69,9 +70,7 @@ class SweepDisplay:
             self.say(f"{text}: {update.done}/{update.total}")
 
     def ended(self, trial: Trial, error: str | None) -> None:
-        if trial in self._tasks:
-            self._bars.remove_task(self._tasks.pop(trial))
-        self._bars.advance(self._all)
+        self._count(trial)
         if error:
             self.say(f"failed: {trial.name}. {error}")
         else:
@@ -79,7 +78,13 @@ class SweepDisplay:
             self.say(f"finished {trial.name}: dev BLEU {', '.join(dev)}")
 
     def stopped(self, trial: Trial, step: int, bleu: float) -> None:
+        self._count(trial)
         self.say(f"stopped early: {trial.name}, with a noisy dev BLEU of {bleu:.1f} at step {step:,}")
+
+    def _count(self, trial: Trial) -> None:
+        if trial in self._tasks:
+            self._bars.remove_task(self._tasks.pop(trial))
+        self._bars.advance(self._all)
 
     def say(self, line: str) -> None:
         console.print(line)

@@ -157,7 +157,7 @@ def _conclude(
     if loaded.name:
         print_tables(score_tables(results, "test", "bleu"))
         folder = os.path.relpath(workspace.report(loaded.name))
-        console.print(f"\nWrote {folder}/results.csv and tables.md. To compare the runs in MLflow: sturdy ui")
+        console.print(f"\nThe report is {folder}/index.html. To compare the runs in MLflow: sturdy ui")
     if failed := sum(bool(result.error) for result in results):
         logs = job_logs or os.path.relpath(workspace.private("logs"))
         raise UserError(f"{failed} of {len(results)} models failed. The causes are above, and the details in {logs}.")

@@ -3,11 +3,13 @@
 import logging
 import os
 import secrets
+import signal
 import site
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -21,7 +23,7 @@ _WORKERS = {"MALLOC_ARENA_MAX": "1"}  # Ray trains in a thread, whose own arena 
 def job_ray() -> Iterator[None]:
     import ray
 
-    ray.init(logging_level=logging.WARNING, runtime_env={"env_vars": _WORKERS})
+    _init(runtime_env={"env_vars": _WORKERS})
     try:
         yield
     finally:
@@ -52,12 +54,11 @@ def local_ray() -> Iterator[None]:
         try:
             try:
                 os.environ["HOME"] = scratch
-                ray.init(
+                _init(
                     address="local",
                     num_cpus=available_cores(),
                     include_dashboard=False,
                     object_store_memory=OBJECT_STORE_BYTES,
-                    logging_level=logging.WARNING,
                     runtime_env={"env_vars": _WORKERS | {"HOME": home}},
                     _temp_dir=scratch,
                 )
@@ -73,3 +74,12 @@ def local_ray() -> Iterator[None]:
                 for process in started:
                     with suppress(psutil.NoSuchProcess):
                         process.kill()
+
+
+def _init(**options: Any) -> None:
+    """Ray's own handler for SIGTERM aborts the process three seconds later, in the middle of cleaning up."""
+    import ray
+
+    ours = signal.getsignal(signal.SIGTERM)
+    ray.init(logging_level=logging.WARNING, **options)
+    signal.signal(signal.SIGTERM, ours)
