@@ -22,7 +22,7 @@ test: install
 
 # Needs root, iproute2, PostgreSQL and SeaweedFS: see docs/cluster.md.
 test-cluster: install
-	$(BIN)/pytest -m 'not gpu' tests/cluster tests/test_gpu.py
+	$(BIN)/pytest -m 'not gpu' tests/cluster tests/test_gpu.py tests/test_commands.py
 
 lint: install
 	$(BIN)/ruff check .

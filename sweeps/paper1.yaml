@@ -17,13 +17,13 @@ settings:
     warmup: 0.04
     clip: 0
     average: 5
-    average_every: 1500
+    average_every: 0.015
     checkpoint_every: 1500
-  finetune: {steps: 50000, schedule: staircase, lr: 1e-3, warmup: 0, stairs: 10}
-  decoding: {beam: 4, length_penalty: 0.6}
+  finetune: {schedule: staircase, lr: 1e-3, warmup: 0, stairs: 10}  # for half as many steps
+  decoding: {beam: 4, length_penalty: 0.6, precision: float32}
   evaluation: {kinds: [natural], dev_kind: natural, rates: [0.05, 0.1, 0.2, 0.3]}
 grid:
   direction: [en-de, de-en]
 cases:
   - {segmentation: [word, bpe, char], method: [baseline, ft, taft, cd, dcd]}
-  - {model.architecture: convt, method: baseline}
+  - {model.architecture: convt, segmentation: char, method: baseline}

@@ -1,4 +1,4 @@
-# Fine-tuning with Noam's schedule against the paper's staircase, from the same peak.
+# Fine-tuning with Noam's schedule against a staircase, from the same peak. The paper's has finetune.stairs=10.
 grid:
   method: [continued, ft]
 cases:

@@ -3,4 +3,4 @@ grid:
   method: [baseline, ft]
 cases:
   - segmentation: [word, bpe, char]
-  - model.architecture: convt
+  - {model.architecture: convt, segmentation: char}

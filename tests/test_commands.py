@@ -133,7 +133,8 @@ def test_a_trial_that_diverges_fails_alone(workspace, own_corpus, run):
         assert {row["train.lr"] for row in csv.DictReader(file)} == {"0.01"}
 
 
-def test_ctrl_c_stops_every_process_and_keeps_every_finished_model(workspace, own_corpus, run):
+@pytest.mark.parametrize("stop", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=pytest.mark.cluster)])
+def test_ctrl_c_stops_every_process_and_keeps_every_finished_model(workspace, own_corpus, run, stop):
     command = [
         "sturdy",
         "sweep",
@@ -148,7 +149,7 @@ def test_ctrl_c_stops_every_process_and_keeps_every_finished_model(workspace, ow
             assert sweep.poll() is None, sweep.stderr.read()
             time.sleep(0.02)
         started = psutil.Process(sweep.pid).children(recursive=True)
-        os.killpg(sweep.pid, signal.SIGINT)
+        (os.killpg if stop == signal.SIGINT else os.kill)(sweep.pid, stop)  # a terminal's, or a scheduler's
         assert "Traceback" not in sweep.communicate(timeout=60)[1]
     assert sweep.returncode == 130
     assert len(started) > 3

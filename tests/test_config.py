@@ -81,6 +81,7 @@ def test_a_mistake_is_named_in_one_line(workspace, setting, message):
         ("search: {samples: 2, space: {direction: {low: 0, high: 1}}}", "direction=0 is not allowed"),
         ("search: {samples: 2, space: {seed: [1]}}\ngrid: {seed: 1}", "seed is in the grid and in search.space"),
         ("search: {samples: 2, sampler: optuna, space: {seed: [1, 2]}}", "Optuna cannot draw seed"),
+        ("search: {samples: 9, space: {model.dim: {low: 32, high: 64}}}", "A draw of the search is not possible"),
         ("search: {samples: 20000, space: {seed: [1, 2]}}", "the limit is 10,000"),
         ("- ft\n", "must hold `key: value` lines"),
         (f"grid:\n  seed: {[*range(200)]}\n  train.steps: {[*range(1, 200)]}\n", "the limit is 10,000"),
@@ -180,6 +181,20 @@ def test_paper1_plans_tables_2_to_5_with_the_papers_settings(workspace):
         assert (train.optimizer, train.schedule, train.warmup * train.steps) == ("adam", "noam", 4000)
         assert (config.finetune.steps, config.finetune.lr, config.finetune.stairs) == (50_000, 0.001, 10)
         assert (config.noise.whole_list, config.noise.rate, config.noise.fresh) == (True, None, False)
+
+
+def test_the_command_line_wins_over_a_shipped_sweep(workspace):
+    workspace.params.write_text("data: files\ndata.train: mine.csv\n")
+    config = load_sweep(workspace, "paper1", ["data=files", "train.steps=2000"]).points[0].config
+    assert (config.data.source, config.finetune.steps) == ("files", 1000)
+    assert list(config.train.averaged_steps) == [2000, 1970, 1940, 1910, 1880]
+    assert {
+        point.config.noise.rate for point in load_sweep(workspace, "noise-rates", ["noise.sentences=1"]).points
+    } == {None}
+
+
+def test_every_source_has_the_same_target_vocabulary(workspace):
+    assert {point.config.segmentation.size for point in load_sweep(workspace, "segmentation", []).points} == {8000}
 
 
 def test_cases_go_on_top_of_the_grid_and_under_the_command_line(workspace):

@@ -62,6 +62,11 @@ def test_a_corpus_as_users_save_it_gives_the_same_models(planned, own_corpus):
     [
         (lambda: append("train.en", "One more."), r"train.de has 300 and .*train.en has 301"),
         (lambda: Path("corpus/dev.en").unlink(), r"There is no file .*corpus/dev.en. data.dev is the path before"),
+        (
+            lambda: [shutil.copy(f"corpus/dev.{x}", f"corpus/test.{x}") for x in ("de", "en")],
+            "20 test pairs are also in",
+        ),
+        (lambda: Path("corpus/errors.txt").write_text("zebra zerba zbera"), "natural noise can change no word"),
         (lambda: Path("corpus/errors.txt").unlink(), "Check data.lexicon"),
         (lambda: Path("corpus/test.de").write_bytes(b"B\xe4r\n"), r"test.de, line 1: not valid utf-8.*data.encoding"),
         (lambda: [Path(f"corpus/dev.{lang}").write_text("") for lang in ("de", "en")], "The dev set has no text"),

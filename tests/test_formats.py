@@ -255,6 +255,8 @@ DE, EN = sets(PAIRS)
         ("a.json", ['[{"de": "a", "en": "b"}]'], {}, "an array of records"),
         ("a.jsonl", ['{"de": "\\ud83d", "en": "b"}'], {}, r"line 1: \\ud83d is no character"),
         ("a.tmx", [tmx(PAIRS, ("fr-FR", "en"))], {}, "no unit with both 'de' and 'en'; it has 'fr-FR', 'en'"),
+        ("a.csv", ["en,de\nYes,Ja\nde,en\nNein,No\n"], {}, "line 3: the header again, in another order"),
+        ("a.csv", ["de,en,Text\n1,A,a\n2,B,b\n3,C,c\n"], {}, "Column 1 of .* holds only numbers"),
         ("a.tmx", [tmx(PAIRS)[:-9]], {}, "line 1, column .*not well-formed"),
         ("a.tmx", [tmx(PAIRS).encode("utf-16")], {}, "data.encoding"),
         ("a.xml", ["<html><p>Text</p></html>"], {}, "has no <seg>"),

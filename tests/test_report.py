@@ -31,7 +31,7 @@ from sturdymt.files import write_lines, write_record
 from sturdymt.inference import card
 from sturdymt.report import findings, plots, tables
 from sturdymt.report.examples import broken_sentences, marked
-from sturdymt.report.groups import corpora
+from sturdymt.report.groups import best_on_dev, corpora
 from sturdymt.report.paper import PUBLISHED, beside_the_paper
 from sturdymt.report.results import Result
 from sturdymt.report.writing import write_report
@@ -165,7 +165,7 @@ def test_a_model_meets_its_own_baseline_and_the_continued_of_its_schedule(sweep)
             name = group.label(recipe)
             assert group.label(controls["continued"]) == name.replace("ft", "continued")
             assert controls["baseline"].trial is recipe.trial.baseline
-    ((alone,),) = (c.groups for c in corpora(r for r in results if r.trial.config.method.name != "continued"))
+    ((alone,),) = (c.groups for c in corpora([r for r in results if r.trial.config.method.name != "continued"]))
     assert {name for controls in alone.controls.values() for name in controls} == {"baseline"}
 
     table, _ = tables.baseline_tables(corpora(results)[0].baselines)
@@ -194,6 +194,13 @@ def test_the_best_setting_is_chosen_on_dev_though_test_says_otherwise(sweep):
         ("cd", False),
     ]
     assert max(noisy.series[-1].points, key=lambda point: point[1])[0] == 2
+
+
+def test_a_setting_that_was_stopped_on_one_seed_is_never_the_best(sweep):
+    _, results = sweep("lucky", "method=cd", "method.alpha=0.2,0.8", "seed=1,2")
+    best = best_on_dev(corpora(results)[0].recipes)
+    unlucky = [replace(result, stopped=(4, 1.0)) if result is best.results[0] else result for result in results]
+    assert best_on_dev(corpora(unlucky)[0].recipes).settings != best.settings
 
 
 def test_a_search_is_drawn_on_a_true_scale_with_few_curves(sweep):

@@ -13,8 +13,8 @@ from sturdymt_models.text import normalise
 
 MARKUP = "<s> </s> <unk> <end> <denoise> <0x41> @@ NA ${x} <script> =1+1 a\u2581b"
 LINES = [line for pair in generate({"train": 200})["train"] for line in pair.values()]
-BPE = Bpe.learn(LINES + [MARKUP] * 200, 600)
-CHARACTERS, WORDS = (kind.learn(LINES + [MARKUP] * 200, 600) for kind in (Characters, Words))
+BPE = Bpe.learn([LINES, [MARKUP] * 200], 600)
+CHARACTERS, WORDS = (kind.learn([LINES, [MARKUP] * 200], 600) for kind in (Characters, Words))
 EACH = pytest.mark.parametrize("segmenter", [BPE, CHARACTERS, WORDS], ids=["bpe", "char", "word"])
 TEXTS = st.text(st.characters(codec="utf-8", exclude_characters="\ufdd0\0") | st.sampled_from(" .,„a猫"))
 
@@ -31,18 +31,18 @@ def test_any_text_survives_and_stays_text(segmenter, text):
 @given(TEXTS)
 @example(MARKUP)
 def test_words_that_were_learnt_survive_but_for_their_spaces(text):
-    words = Words.learn([text, text], 1000)
+    words = Words.learn([[text, text]], 1000)
     (ids,) = words.encode([text])
     assert words.decode([ids])[0].replace(" ", "") == normalise(text).replace(" ", "")
     assert not {*ids} & {*NEVER_OUTPUT, EOS}
 
 
 def test_a_word_is_the_same_beside_any_punctuation_and_a_rare_one_is_unknown():
-    words = Words.learn(["Der „Hund“, der bellt."] * 2 + ["Der Kater"], 100)
+    words = Words.learn([["Der „Hund“, der bellt."] * 2, ["Der Kater"]], 100)
     (ids,) = words.encode(["„Hund“, Hund Kater Hnud."])
     assert [words.pieces[token] for token in ids] == ["„", "Hund", "“", ",", "Hund", "<unk>", "<unk>", "."]
-    assert Words.learn(["T-Shirt's 3.5,1 m.猫"] * 2, 9).pieces[5:] == [".", "3.5,1", "T-Shirt's", "m", "猫"]
-    assert Words.learn(["a a a b b c c c c"], 2).encode(["a b c"]) == [[6, UNK, 5]]
+    assert Words.learn([["T-Shirt's 3.5,1 m.猫"]] * 2, 9).pieces[5:] == [".", "3.5,1", "T-Shirt's", "m", "猫"]
+    assert Words.learn([["a a a b b c c c c"]], 2).encode(["a b c"]) == [[6, UNK, 5]]
 
 
 def test_each_character_is_a_token_and_a_space_opens_each_word():
@@ -59,8 +59,8 @@ def test_a_saved_segmenter_is_the_same(segmenter, tmp_path):
 
 def test_counting_keeps_the_frequent_words_in_bounded_memory(monkeypatch):
     monkeypatch.setattr(counting, "LEAST_KEPT", 3)
-    counts = counting.count_words((f"the rare{number} cat" for number in range(25_000)), 0)
-    assert (len(counts), counts["the"], counts["cat"]) == (3, 25_000, 25_000)
+    counts = counting.count_words([(f"the rare{number} cat" for number in range(25_000)), ["猫在睡觉"]], 0)
+    assert (len(counts), counts["the"], counts["cat"], counts["猫在睡觉"]) == (4, 25_000, 25_000, 1)
 
 
 def test_saved_forms_give_the_same_input():
@@ -75,7 +75,7 @@ def test_a_spelt_line_break_stays_within_the_line():
 
 def test_too_small_a_vocabulary_names_the_size_that_fits():
     with pytest.raises(UserError, match=r"segmentation.size=300 .* at least 4\d\d"):
-        Bpe.learn(["".join(map(chr, range(0x4E00, 0x4EC8)))], 300)
+        Bpe.learn([["".join(map(chr, range(0x4E00, 0x4EC8)))]], 300)
 
 
 @EACH

@@ -24,7 +24,7 @@ def searched(workspace, settings, score):
     with open_store(workspace, lambda stored: None) as store:
         plan = Plan("methods", "", None, {}, make_trials(store, graph(workspace, sweep)), sweep.strategy)
     plan = Plan.load(json.loads(json.dumps(plan.dump())), workspace.root)
-    return plan, [len(trials) for trials in further_rounds(workspace, plan, score)]
+    return plan, [len(trials) for trials in further_rounds(workspace, plan, score, pytest.fail)]
 
 
 def test_optuna_finds_the_best_value_of_each_method_and_does_so_again(workspace, own_corpus, planned):

@@ -79,7 +79,7 @@ def test_bf16_is_never_emulated(monkeypatch):
 @pytest.mark.parametrize(
     "settings",
     [
-        ["method=cd", "model.architecture=convt", "finetune.average=4", "finetune.average_every=3"],
+        ["method=cd", "model.architecture=convt", "finetune.average=4", "finetune.average_every=0.25"],
         ["method=taft", "segmentation=word", "cluster.precision=fp32", "cluster.accumulation=2"],
         ["method=dcd", "segmentation=char", "train.optimizer=adam", "cluster.zero=1"],
         ["method=cd", "train.optimizer=adam", "cluster.zero=2"],
@@ -127,7 +127,7 @@ def test_every_method_trains_and_translates_with_every_source(planned, own_corpu
 
 
 def test_an_averaged_model_is_the_mean_of_the_last_weights(planned, own_corpus):
-    plain, averaged = planned(*own_corpus, "method=baseline", "train.average=1,3", "train.average_every=2")[0]
+    plain, averaged = planned(*own_corpus, "method=baseline", "train.average=1,3", "train.average_every=0.25")[0]
     moments = [train(plain, until=step).weights for step in (4, 6, 8)]
     mean = {name: sum(weights[name] for weights in moments) / 3 for name in moments[0]}
     torch.testing.assert_close(train(averaged).weights, mean)

@@ -45,7 +45,7 @@ def test_ctranslate2_and_our_own_search_agree(model, lines, beam):
 def test_every_shape_converts(workspace, model, lines, tmp_path, shape):
     config, bpe = load_single(workspace, [shape]).points[0].config, Bpe.load(model)
     name = config.segmentation.name
-    sides = Sides(bpe if name == "bpe" else segmenter(name).learn(lines, 1000), bpe)
+    sides = Sides(bpe if name == "bpe" else segmenter(name).learn([lines], 1000), bpe)
     torch.manual_seed(0)
     network = Transformer(config.model, *sides.sizes)
     weights = {name: weight.detach() + torch.randn_like(weight) / 4 for name, weight in network.named_parameters()}

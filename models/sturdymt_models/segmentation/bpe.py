@@ -29,12 +29,12 @@ class Bpe:
         self.pieces: list[str] = self._processor.id_to_piece(list(range(len(self._processor))))
 
     @classmethod
-    def learn(cls, lines: Iterable[str], size: int) -> Self:
-        """Learn at most `size` pieces; a small corpus can give fewer."""
-        proto = io.BytesIO()
+    def learn(cls, languages: Iterable[Iterable[str]], size: int) -> Self:
+        """Learn at most `size` pieces from each language's lines; a small corpus can give fewer."""
+        proto, counts = io.BytesIO(), count_words(languages, size)
         try:
             sentencepiece.SentencePieceTrainer.train(
-                sentence_iterator=(f"{_prepare(word)}\t{count}" for word, count in count_words(lines, size).items()),
+                sentence_iterator=(f"{_prepare(word)}\t{count}" for word, count in counts.items()),
                 input_format="tsv",
                 model_writer=proto,
                 vocab_size=size,

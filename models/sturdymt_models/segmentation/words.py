@@ -28,9 +28,9 @@ class Words:
         self._ids = {piece: index for index, piece in enumerate(self.pieces)}
 
     @classmethod
-    def learn(cls, lines: Iterable[str], size: int) -> Self:
+    def learn(cls, languages: Iterable[Iterable[str]], size: int) -> Self:
         """The `size` most frequent tokens. One that occurs once is left out, so that training always meets UNK."""
-        counts = count_words(lines, size, _TOKEN.findall)
+        counts = count_words(languages, size, _TOKEN.findall)
         ranked = sorted(counts, key=lambda token: (-counts[token], token))
         return cls(token for token in ranked[:size] if counts[token] > 1)
 

@@ -47,4 +47,6 @@ def prepare(
             counts[meaning] = stored.summary.get("dropped_too_long", 0)
     print(f"{config.data.name} {config.direction}{' (synthetic)' * (config.data.source == 'demo')}")
     print(*(f"{count:>11,}  {meaning}" for meaning, count in counts.items() if count), sep="\n")
+    if data.noisy:
+        print(f"{data.noisy.summary['achieved_rate']:>11.1%}  of the training words changed by noise")
     print(*(f"{name:<11}  {folder}" for name, folder in folders.items()), sep="\n")

@@ -33,5 +33,8 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="The port on 127
         socket.create_server(("127.0.0.1", port)).close()
     except OSError as error:
         raise UserError(f"Port {port} cannot be used ({error.strerror}). Choose another with --port.") from None
-    console.print(f"Starting MLflow on http://127.0.0.1:{port}. Ctrl-C stops it.")
+    # MLflow's front page is the one for language models' traces.
+    console.print(
+        f"Starting MLflow. Ctrl-C stops it.\nhttp://127.0.0.1:{port}/#/experiments?workflowType=machine_learning"
+    )
     serve(workspace, port)

@@ -4,7 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
+from pydantic.fields import FieldInfo
+
 from sturdymt.config.compose import make_config
+from sturdymt.config.search import Search, Stopping
 from sturdymt.config.settings import FIELDS
 
 
@@ -13,11 +16,17 @@ def table() -> Iterator[str]:
     yield from ("| Setting | Value | Meaning |", "|---|---|---|")
     for key, field in FIELDS.items():
         section, _, name = key.rpartition(".")
-        value = (values[section] if section else values)[name]
-        shown = "" if value in (None, {}) else f"`{','.join(map(str, value)) if isinstance(value, list) else value}`"
-        choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
-        listed = f" One of {', '.join(f'`{choice}`' for choice in choices)}." if len(choices) > 1 else ""
-        yield f"| `{key}` | {shown} | {field.description}{listed} |"
+        yield _row(key, (values[section] if section else values)[name], field)
+    for part in (Search, Stopping):
+        for name, field in part.model_fields.items():
+            yield _row(f"{part.__name__.lower()}.{name}", None if field.is_required() else field.default, field)
+
+
+def _row(key: str, value: object, field: FieldInfo) -> str:
+    shown = "" if value in (None, {}) else f"`{','.join(map(str, value)) if isinstance(value, list) else value}`"
+    choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
+    listed = f" One of {', '.join(f'`{choice}`' for choice in choices)}." if len(choices) > 1 else ""
+    return f"| `{key}` | {shown} | {field.description}{listed} |"
 
 
 if __name__ == "__main__":

@@ -56,7 +56,7 @@ class Phase(Section):
     warmup: Share = Field(description="The share of the steps over which the rate rises to its peak.")
     stairs: int = Field(10, ge=1, description="The staircase's number of steps; the rate halves after each.")
     average: int = Field(1, ge=1, description="The model is the mean of the weights at this many last moments.")
-    average_every: int = Field(100, ge=1, description="Steps between those moments.")
+    average_every: Share = Field(0.015, description="The share of the steps between those moments.")
 
     @property
     def ignored(self) -> set[str]:
@@ -68,7 +68,7 @@ class Phase(Section):
 
     @property
     def averaged_steps(self) -> range:
-        return range(self.steps, 0, -self.average_every)[: self.average]
+        return range(self.steps, 0, -max(1, round(self.average_every * self.steps)))[: self.average]
 
 
 class Train(Phase):

@@ -16,6 +16,7 @@ class Range(Section):
     low: StrictInt | float
     high: StrictInt | float
     log: bool = False
+    whole: bool = False  # for a method's option; the schema knows which other settings are whole numbers
 
     @model_validator(mode="after")
     def _not_empty(self) -> Self:
@@ -75,8 +76,7 @@ class Study:
         asked = self._asked[-1]
         if isinstance(values, list):
             return values[asked.suggest_categorical(key, range(len(values)))]
-        kind = FIELDS[key].annotation if key in FIELDS else type(values.low + values.high)
-        if kind in (int, int | None):
+        if values.whole or (key in FIELDS and FIELDS[key].annotation is int):
             return asked.suggest_int(key, int(values.low), int(values.high), log=values.log)
         drawn = asked.suggest_float(key, values.low, values.high, log=values.log)
         return min(max(float(f"{drawn:.{DIGITS}g}"), values.low), values.high)

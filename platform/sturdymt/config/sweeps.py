@@ -63,11 +63,13 @@ def load_sweep(workspace: Workspace, name: str | None, arguments: Sequence[str],
         search = None
     elif search:  # as everywhere, the command line wins
         search = search.model_copy(update={"space": {k: v for k, v in search.space.items() if k not in given}})
-    grids = [_grid(content.get("grid")) | _grid(case) | given for case in _listed(content.get("cases")) or [None]]
-    settings = layer(flatten(params), flatten(content.get("settings") or {}))
-    found = cells(settings, grids, search.samples if search else 1)
+    own, grid = flatten(content.get("settings") or {}), _grid(content.get("grid"))
+    grids = [layer(layer(grid, _grid(case)), given) for case in _listed(content.get("cases")) or [None]]
+    if "data" in own and own["data"] not in given.get("data", [own["data"]]):  # params.yaml may describe the new one
+        own = {key: value for key, value in own.items() if key.partition(".")[0] != "data"}
+    found = cells(layer(flatten(params), own), grids, search.samples if search else 1)
     points = _points(workspace, found, _first_draws(workspace, search, found, grids) if search else [{}])
-    _check_options({*(search.space if search else ()), *(key for grid in grids for key in grid)}, points)
+    _check_options({*(search.space if search else ()), *(key for each in grids for key in each)}, points)
     further = tuple(found) if search and len([*search.rounds()]) > 1 else ()
     return Sweep(label, points, command, Strategy(search, further, stopping))
 
@@ -144,7 +146,12 @@ def _first_draws(workspace: Workspace, search: Search, found: list[Cell], grids:
         if search.sampler == "optuna" and not fresh and (not key.startswith(_ADAPTABLE) or key == "model.architecture"):
             fix = "Set noise.fresh=true" if key in _FRESH_AMOUNTS else "List it under `grid`"
             raise UserError(f"Optuna cannot draw {key}, which needs new data. {fix}, or use search.sampler=random.")
-    return Study(search).ask(next(search.rounds()))
+    draws = Study(search).ask(next(search.rounds()))
+    try:
+        _points(workspace, found, draws)
+    except UserError as error:
+        raise UserError(f"A draw of the search is not possible: {error}\nList values that go together.") from None
+    return draws
 
 
 def _points(workspace: Workspace, found: list[Cell], draws: list[Settings]) -> list[Point]:

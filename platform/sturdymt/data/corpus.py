@@ -58,6 +58,11 @@ def _prepare(source: Source, limit: int, folder: Path) -> Summary:
             write_lines(folder / f"{split}.{lang}", lines)
     in_dev = {pair[0] for pair in scored["dev"]}  # choices made on dev are made on these too
     counts["test_also_in_dev"] = sum(all(pair) and pair[0] in in_dev for pair in scored["test"])
+    if 2 * counts["test_also_in_dev"] > counts["test"]:
+        raise UserError(
+            f"{counts['test_also_in_dev']:,} of the {counts['test']:,} test pairs are also in dev, so choices would be "
+            "made on test. Give data.dev and data.test different text."
+        )
 
     barred = [set(lines) for lines in zip(*scored["dev"], *scored["test"], strict=True)]
     with ExitStack() as stack:

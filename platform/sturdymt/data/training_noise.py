@@ -31,9 +31,15 @@ def noise_inputs(config: Config, errors: Stored | None) -> dict[str, object]:
 
 def make_noiser(root: Path, config: Config, corpus: Stored, errors: Stored | None) -> Noiser:
     kind = load_kind(root, config.noise.kind, config.source, errors, config.noise.protect)
-    if config.noise.rate is None:
-        return sentence_noiser(kind, config.noise.sentences, config.seed)
-    return word_noiser(kind, read_lines(root / corpus.path / f"train.{config.source}"), config.noise.rate, config.seed)
+    text, noise = root / corpus.path / f"train.{config.source}", config.noise
+    everywhere = sentence_noiser(kind, 1, config.seed)
+    if not any(
+        line.originals for lines in chunks(read_lines(text), 100) for line in everywhere(lines, range(len(lines)))
+    ):
+        raise UserError(f"{noise.kind} noise can change no word of the training text. Choose another noise or list.")
+    if noise.rate is None:
+        return sentence_noiser(kind, noise.sentences, config.seed)
+    return word_noiser(kind, read_lines(text), noise.rate, config.seed)
 
 
 def encode_noisy(sides: Sides, lines: Sequence[NoisyLine]) -> tuple[Ragged, Ragged]:

@@ -1,6 +1,5 @@
 """The vocabularies, and the training text segmented with them."""
 
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -41,7 +40,7 @@ def _segmented(store: Store, config: Config, corpus: Stored, name: str, size: in
     limit = config.segmentation.max_tokens
 
     def build(folder: Path) -> Summary:
-        learnt = segmenter(name).learn(chain.from_iterable(map(read_lines, texts.values())), size)
+        learnt = segmenter(name).learn(map(read_lines, texts.values()), size)
         learnt.save(folder)
         too_long = np.zeros(corpus.summary["train"], np.bool_)
         for lang, path in texts.items():

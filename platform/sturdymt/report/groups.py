@@ -26,6 +26,7 @@ Key = TypeVar("Key", bound=Hashable)
 @dataclass(frozen=True, eq=False)
 class Recipe:
     results: list[Result]  # one for each seed
+    cut_short: bool = False  # early stopping ended another of its seeds, so these are its lucky ones
 
     @property
     def trial(self) -> Trial:
@@ -119,11 +120,10 @@ class Corpus:
         return [recipe for group in self.groups for recipe in group.recipes]
 
 
-def corpora(results: Iterable[Result]) -> list[Corpus]:
-    found = []
+def corpora(results: list[Result]) -> list[Corpus]:
+    found, stopped = [], {_recipe_key(result) for result in results if result.stopped}
     for title, scored in grouped((r for r in results if r.scores), lambda r: corpus_title(r.trial.config)).items():
-        repeats = grouped(scored, lambda r: digest([r.trial.config.method.name, _settings(r.trial)]))
-        recipes = [Recipe(each) for each in repeats.values()]
+        recipes = [Recipe(each, key in stopped) for key, each in grouped(scored, _recipe_key).items()]
         if len(recipes) > MOST_IN_ORDER:
             recipes.sort(key=lambda r: (bool(r.trial.baseline), r.method != CONTINUED, -r.dev_bleu))
         baselines = [recipe for recipe in recipes if not recipe.trial.baseline]
@@ -140,7 +140,7 @@ def corpus_title(config: Config) -> str:
 
 
 def best_on_dev(recipes: Iterable[Recipe]) -> Recipe:
-    return max(recipes, key=lambda recipe: recipe.dev_bleu)
+    return max(recipes, key=lambda recipe: (not recipe.cut_short, recipe.dev_bleu))
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
@@ -153,6 +153,11 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list
 def setting_text(value: object) -> str:
     """A search draws values with 17 digits. results.csv keeps them all."""
     return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+def _recipe_key(result: Result) -> str:
+    config = result.trial.config
+    return digest([corpus_title(config), config.method.name, _settings(result.trial)])
 
 
 def _settings(trial: Trial) -> Settings:

@@ -20,17 +20,17 @@ from sturdymt.trial.rungs import Rung, read_rung, write_rung
 class Halving:
     def __init__(self, settings: Stopping | None, storage: Storage | None) -> None:
         self._settings, self._storage = settings, storage
+        self._finetunes = False
         self._schedulers: dict[object, Any] = {}
         self._ahead: dict[Trial, list[int]] = {}  # the steps of the rungs that it has yet to pass
         self._stopped: dict[Trial, tuple[int, float]] = {}
 
     def enter(self, trials: list[Trial]) -> None:
-        """A baseline that others start from is never stopped."""
-        if self._settings:
-            needed = {trial.baseline for trial in trials}
-            for trial in trials:
-                if trial not in needed:
-                    self._ahead.setdefault(trial, self._settings.steps(trial.config.phase.steps))
+        """A sweep that fine-tunes stops no baseline, since a later draw may start from it."""
+        self._finetunes |= any(trial.baseline for trial in trials)
+        for trial in trials:
+            if self._settings and (trial.baseline or not self._finetunes):
+                self._ahead.setdefault(trial, self._settings.steps(trial.config.phase.steps))
         self.judge(trials)
 
     def until(self, trial: Trial) -> int | None:

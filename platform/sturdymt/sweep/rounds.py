@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from statistics import fmean
 
-from sturdymt.config.points import Cell, Point
+from sturdymt.config.points import Cell
 from sturdymt.config.schema import Config
 from sturdymt.config.search import Study
 from sturdymt.config.settings import Settings
@@ -15,7 +15,9 @@ from sturdymt.workspace import Workspace
 from sturdymt_models.errors import UserError
 
 
-def further_rounds(workspace: Workspace, plan: Plan, score: Callable[[Trial], float]) -> Iterator[list[Trial]]:
+def further_rounds(
+    workspace: Workspace, plan: Plan, score: Callable[[Trial], float], say: Callable[[str], None]
+) -> Iterator[list[Trial]]:
     """Adds each round's new trials to the plan and yields them. `score` must know all earlier ones.
 
     Each place in the grid has a study of its own, which goes by the mean over its seeds.
@@ -28,7 +30,7 @@ def further_rounds(workspace: Workspace, plan: Plan, score: Callable[[Trial], fl
     for size in search.rounds():  # the first one's draws give the planned trials again
         known = len(plan.trials)
         drawn = [
-            (study, [[_trial(workspace, plan, cell, values) for cell in cells] for values in study.ask(size)])
+            (study, [[_trial(workspace, plan, cell, values, say) for cell in cells] for values in study.ask(size)])
             for study, cells in studies.values()
         ]
         if new := plan.trials[known:]:
@@ -37,17 +39,20 @@ def further_rounds(workspace: Workspace, plan: Plan, score: Callable[[Trial], fl
             study.tell([fmean(score(trial) if trial else 0 for trial in seeds) for seeds in draws])
 
 
-def _trial(workspace: Workspace, plan: Plan, cell: Cell, values: Settings) -> Trial | None:
+def _trial(workspace: Workspace, plan: Plan, cell: Cell, values: Settings, say: Callable[[str], None]) -> Trial | None:
     try:
-        point: Point = cell.point(workspace.presets, values)
-    except UserError:  # values that are allowed, but not together
+        point = cell.point(workspace.presets, values)
+    except UserError as error:
+        say(f"A draw of the search is not possible, and is skipped: {error}")
         return None
     baseline = _join(plan, point.baseline, None, point.chosen_for_baseline) if point.baseline else None
-    return _join(plan, point.config, baseline, point.chosen)
+    return None if point.baseline and not baseline else _join(plan, point.config, baseline, point.chosen)
 
 
-def _join(plan: Plan, config: Config, baseline: Trial | None, chosen: Settings) -> Trial:
-    like = next(trial for trial in plan.trials if _stored_data(trial.config) == _stored_data(config))
+def _join(plan: Plan, config: Config, baseline: Trial | None, chosen: Settings) -> Trial | None:
+    """None if the plan has this cell's data under other settings, whose own search then stands for it."""
+    if not (like := next((each for each in plan.trials if _stored_data(each.config) == _stored_data(config)), None)):
+        return None
     made = keyed_trial(like.root, config, like.data, baseline, chosen)
     if (trial := next((trial for trial in plan.trials if trial.key == made.key), made)) is made:
         plan.trials.append(made)
@@ -57,4 +62,4 @@ def _join(plan: Plan, config: Config, baseline: Trial | None, chosen: Settings) 
 
 def _stored_data(config: Config) -> object:
     noise = config.noise.model_dump(exclude={"rate", "sentences"} if config.noise.fresh else set())
-    return config.data, config.direction, config.seed, config.segmentation, config.method.noisy and noise
+    return config.data, config.direction, config.seed, config.segmentation.in_use, config.method.noisy and noise

@@ -73,7 +73,8 @@ def run_plan(
         outcome, halving = _Outcome(tracker, display), Halving(plan.strategy.stopping, storage)
         with ExitStack() as stack:
             launch = cache(lambda: stack.enter_context(launcher(plan, storage, claims)))  # only if there is work
-            for turn, trials in enumerate(chain([plan.trials[:]], further_rounds(workspace, plan, outcome.score))):
+            further = further_rounds(workspace, plan, outcome.score, display.say)
+            for turn, trials in enumerate(chain([plan.trials[:]], further)):
                 if turn:
                     prepare_trials(workspace, trials, storage, force)
                 display.planned(trials)

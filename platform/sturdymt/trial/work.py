@@ -15,7 +15,7 @@ from sturdymt.storage import Storage
 from sturdymt.training.curve import Point
 from sturdymt.trial import sharing
 from sturdymt.trial.folder import Trial
-from sturdymt.trial.rungs import Rung, write_rung
+from sturdymt.trial.rungs import Rung, read_rung, write_rung
 from sturdymt.workspace import Workspace
 from sturdymt_models.errors import UserError
 
@@ -54,7 +54,7 @@ def work_on(
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
     try:
         if storage:
-            sharing.pull(trial, storage, *(("scores", "checkpoints") if rank == 0 else ()))
+            sharing.pull(trial, storage, *((*sharing.RESULTS, "checkpoints") if rank == 0 else ()))
         if not trial.trained:
             _train(trial, storage, threads, send, until, rank)
         if rank == 0 and trial.trained:
@@ -105,7 +105,7 @@ def _train(trial: Trial, storage: Storage | None, threads: int, send: Send, unti
     if rank == 0 and until is None:
         save_model(trial.model, trial.config, stream.sides, *trained)
         checkpoints.clear()
-    elif rank == 0 and until:
+    elif rank == 0 and until and not read_rung(trial, until):  # another sweep may have been here first
         bleu = None
         if trained.record["curve"][-1]["step"] == until:
             with TemporaryDirectory() as scratch:

@@ -59,6 +59,14 @@ def _by_name(path: Path, layout: Layout, delimiter: str, rows: dict[int, list[st
             shape = Shape(delimiter, places, row, end)
         elif shape and any(map(str.strip, row)):
             break
+    for lang, place in zip(layout.languages, shape.places if shape else (), strict=False):
+        below = [
+            row[place] for end, row in rows.items() if shape and end > shape.skipped and any(row[place : place + 1])
+        ]
+        if len(below) > 2 and lang not in layout.columns and all(map(str.isdecimal, below)):  # `No` is not Norwegian
+            raise UserError(
+                f"Column {place + 1} of {path} holds only numbers. Name {lang}'s with data.columns.{lang}=NAME."
+            )
     return shape
 
 

@@ -34,6 +34,8 @@ def read_table(path: Path, layout: Layout, quoted: bool) -> Iterator[Pair]:
     for number, row in rows:
         if not any(map(str.strip, row)) or row == shape.header:  # joined files repeat their header
             continue
+        if shape.header and row[0] in shape.header and sorted(row) == sorted(shape.header):
+            raise UserError(f"{path}, line {number}: the header again, in another order. Give each part as a file.")
         if not width and len(row) >= needed:
             width = len(row)
         if len(row) > width > 0 and any(map(str.strip, row[width:])):
