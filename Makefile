@@ -3,7 +3,7 @@ BIN := .venv/bin
 # dvc.yaml calls `sturdy` by name.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: quickstart install test test-cluster lint constraints
+.PHONY: quickstart install test test-slow test-cluster lint constraints
 
 quickstart: install
 	$(BIN)/dvc repro
@@ -20,9 +20,12 @@ install: .venv/installed
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
+test-slow: install
+	$(BIN)/pytest --numprocesses 2 -m slow
+
 # Needs root, iproute2, PostgreSQL and SeaweedFS: see docs/cluster.md.
 test-cluster: install
-	$(BIN)/pytest -m 'not gpu' tests/cluster tests/test_gpu.py tests/test_commands.py
+	$(BIN)/pytest -m 'not gpu' tests/cluster tests/test_gpu.py
 
 lint: install
 	$(BIN)/ruff check .

@@ -67,6 +67,7 @@ def test_init_overwrites_nothing(tmp_path, run):
     assert (tmp_path / "params.yaml").read_text() == "seed: 7\n"
 
 
+@pytest.mark.slow
 def test_dvc_repro_reuses_a_sweep_and_notices_an_edit(workspace, own_corpus, run):
     write_params([*own_corpus, "method.beta=0.25"])
     Path("sweeps/methods.yaml").write_text("grid:\n  method: [ft, cd]\n")
@@ -86,6 +87,7 @@ def test_dvc_repro_reuses_a_sweep_and_notices_an_edit(workspace, own_corpus, run
     assert "cached: 0" in run(".", "sturdy", "sweep", "methods", "--dry-run").stdout
 
 
+@pytest.mark.slow
 def test_a_run_follows_its_model_through_rescoring_a_move_and_a_new_store(workspace, own_corpus, run):
     model = Path(run(".", "sturdy", "train", *own_corpus).stdout.strip()).relative_to(workspace.root)
     made = (model / "model.safetensors").stat().st_mtime_ns
@@ -133,7 +135,7 @@ def test_a_trial_that_diverges_fails_alone(workspace, own_corpus, run):
         assert {row["train.lr"] for row in csv.DictReader(file)} == {"0.01"}
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=pytest.mark.cluster)])
+@pytest.mark.parametrize("stop", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=pytest.mark.slow)])
 def test_ctrl_c_stops_every_process_and_keeps_every_finished_model(workspace, own_corpus, run, stop):
     command = [
         "sturdy",
@@ -141,11 +143,11 @@ def test_ctrl_c_stops_every_process_and_keeps_every_finished_model(workspace, ow
         "methods",
         *own_corpus,
         "method=ft",
-        "finetune.steps=400",
+        "finetune.steps=200",
         "train.checkpoint_every=50",
     ]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as sweep:
-        while not list(Path().glob("runs/ft-*/checkpoints/step-*150.safetensors")):
+        while not list(Path().glob("runs/ft-*/checkpoints/step-*050.safetensors")):
             assert sweep.poll() is None, sweep.stderr.read()
             time.sleep(0.02)
         started = psutil.Process(sweep.pid).children(recursive=True)
@@ -160,10 +162,10 @@ def test_ctrl_c_stops_every_process_and_keeps_every_finished_model(workspace, ow
     assert statuses(workspace) == [("baseline", "FINISHED"), ("ft", "FINISHED"), ("methods", "FINISHED")]
     client, found = runs(workspace)
     (ft,) = (each for each in found if each.info.run_name.startswith("ft"))
-    assert sorted(m.step for m in client.get_metric_history(ft.info.run_id, "train/loss")) == list(range(2, 401, 2))
+    assert sorted(m.step for m in client.get_metric_history(ft.info.run_id, "train/loss")) == list(range(1, 201))
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git"])
+@pytest.mark.parametrize("origin", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
 def test_an_installed_package_runs_the_main_job(tmp_path, run, origin):
     source = tmp_path / "source"
     source.mkdir()

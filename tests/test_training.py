@@ -6,9 +6,12 @@ import pytest
 import torch
 
 from sturdymt.config.schema import Cluster, Phase
+from sturdymt.config.sweeps import load_sweep
+from sturdymt.data.store import open_store
 from sturdymt.data.stream import Stream
 from sturdymt.inference.translator import Translator
 from sturdymt.inference.weights import load_network, save_model
+from sturdymt.sweep.graph import graph, make_trials
 from sturdymt.training.checkpoints import Checkpoint, Checkpoints
 from sturdymt.training.fit import fit
 from sturdymt.training.hardware import Hardware
@@ -124,6 +127,26 @@ def test_every_method_trains_and_translates_with_every_source(planned, own_corpu
             translator = Translator(trial.model, trial.config.decoding, 1)
             assert [bool(line) for line in translator.translate(["Der Hnud 🙂", ""])] == [True, False]
             assert (translator.decoder.name == "torch") == (trial.config.model.architecture == "convt")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "source", ["segmentation=word", "segmentation=bpe", "segmentation=char", "model.architecture=convt"]
+)
+def test_the_papers_model_takes_steps_with_every_method(workspace, mirror, source):
+    """`paper1` itself, but for the corpus, the batch and the number of steps."""
+    shorter = ["data=multi30k", "direction=de-en", "train.steps=3", "finetune.steps=3", "train.batch_tokens=256"]
+    (workspace.sweeps / "paper1.yaml").write_text((workspace.sweeps / "paper1.yaml").read_text().partition("cases:")[0])
+    sweep = load_sweep(workspace, "paper1", [*shorter, "train.average=1", source, "method=continued,ft,taft,cd,dcd"])
+    with open_store(workspace, lambda stored: None) as store:
+        baseline, *others = make_trials(store, graph(workspace, sweep))
+    start = train(baseline).weights
+    assert sum(map(torch.numel, start.values())) > 55_000_000
+    for trial in others:
+        stream, unsaved = Stream(trial.root, trial.config, trial.data), SimpleNamespace(latest=lambda: None, save=id)
+        weights, record = fit(trial.config, stream, load_network(baseline.model), unsaved, id)
+        assert [0 < point["loss"] < 15 for point in record["curve"]] == [True] * 3
+        assert not any(value.equal(start[name]) for name, value in weights.items() if value.ndim > 1)
 
 
 def test_an_averaged_model_is_the_mean_of_the_last_weights(planned, own_corpus):

@@ -5,6 +5,7 @@ import pytest
 
 
 @pytest.mark.system
+@pytest.mark.slow
 def test_the_tutorial_works_command_by_command(tmp_path, run):
     page = (Path(__file__).parent.parent / "docs/tutorial.md").read_text()
     done = run(tmp_path, "bash", "-ec", "\n".join(re.findall(r"```bash\n(.*?)```", page, re.DOTALL)))

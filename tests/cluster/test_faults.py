@@ -131,6 +131,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_usable(workspace, own_corpus, ru
         run(".", "umount", "runs")
 
 
+@pytest.mark.cluster
 def test_two_sweeps_at_once_share_their_work(workspace, own_corpus, run):
     command = ["sturdy", "sweep", "methods", *own_corpus, "train.steps=100", "cluster.cpus=1"]
     sweeps = [

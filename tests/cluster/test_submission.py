@@ -145,6 +145,30 @@ def test_killing_a_worker_a_node_and_the_driver_loses_nothing(cluster, servers, 
     assert all((interrupted[name] == whole[name]).all() for name in whole)
 
 
+def test_a_job_searches_and_stops_models_and_the_laptop_agrees(servers, laptop, run):
+    Path("conf/method").mkdir(parents=True)
+    Path("conf/method/plain.yaml").write_text("defaults: [baseline, _self_]\nname: plain\n")
+    Path("sweeps/methods.yaml").write_text(
+        "settings: {method: plain}\nstopping: {rungs: 1}\n"
+        "search: {sampler: optuna, samples: 5, space: {train.weight_decay: {low: 0, high: 300}}}"
+    )
+    run(".", *laptop.sweep, "train.steps=120")
+    found, table = statuses(servers, laptop), rows()
+    ends = sorted(status for name, status in found if name.startswith("plain"))
+    assert (len(ends), {*ends}) == (5, {"FINISHED", "KILLED"})
+    assert len({row["run_id"] for row in table}) == ends.count("FINISHED")
+    here = run(".", "sturdy", "sweep", "methods", *laptop.settings, "train.steps=120").stderr
+    assert (here.count("stopped early"), "finished" in here) == (ends.count("KILLED"), False)
+    assert (statuses(servers, laptop), rows()) == (found, table)
+
+
+def test_a_model_on_two_nodes_pauses_at_its_rung(servers, laptop, run):
+    run(".", *laptop.sweep, "method=baseline", "cluster=2-cpu-nodes", "stopping.rungs=1")
+    curve = read_training(Path(rows()[0]["model"]))["curve"]
+    assert [point["step"] for point in curve if "resumed" in point] == [4]
+    assert statuses(servers, laptop) == [("baseline", "FINISHED"), ("methods", "FINISHED")]
+
+
 def test_ctrl_c_stops_the_job(cluster, servers, laptop, wait_for):
     command = [*laptop.sweep, "method=baseline", "train.steps=100000", "train.checkpoint_every=20"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as sweep:
