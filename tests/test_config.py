@@ -193,6 +193,17 @@ def test_the_command_line_wins_over_a_shipped_sweep(workspace):
     } == {None}
 
 
+def test_a_model_is_named_only_by_settings_that_affect_it(workspace):
+    (workspace.sweeps / "methods.yaml").write_text(
+        "grid: {method: [continued, ft]}\ncases:\n- {seed: 1, noise.rate: 0.1, finetune.lr: 1}\n- {seed: 2}"
+    )
+    assert names(workspace)[:3] == [
+        "baseline seed=1",
+        "continued seed=1 finetune.lr=1",
+        "ft seed=1 noise.rate=0.1 finetune.lr=1",
+    ]
+
+
 def test_every_source_has_the_same_target_vocabulary(workspace):
     assert {point.config.segmentation.size for point in load_sweep(workspace, "segmentation", []).points} == {8000}
 

@@ -39,7 +39,7 @@ from sturdymt.scaffold import create_workspace
 from sturdymt.storage import Storage
 from sturdymt.sweep.graph import graph, make_trials
 from sturdymt.sweep.run import prepare_trials
-from sturdymt.tracking.store import tracking_uri
+from sturdymt.tracking.store import is_local, tracking_uri
 from sturdymt.tracking.tracker import Tracker
 from sturdymt.trial.claims import Claims
 from sturdymt.trial.plan import Plan
@@ -196,11 +196,29 @@ def test_the_best_setting_is_chosen_on_dev_though_test_says_otherwise(sweep):
     assert max(noisy.series[-1].points, key=lambda point: point[1])[0] == 2
 
 
-def test_a_setting_that_was_stopped_on_one_seed_is_never_the_best(sweep):
+def test_a_setting_that_was_stopped_on_one_seed_gives_way(sweep):
     _, results = sweep("lucky", "method=cd", "method.alpha=0.2,0.8", "seed=1,2")
     best = best_on_dev(corpora(results)[0].recipes)
     unlucky = [replace(result, stopped=(4, 1.0)) if result is best.results[0] else result for result in results]
     assert best_on_dev(corpora(unlucky)[0].recipes).settings != best.settings
+    assert "but did not finish on every seed" in " ".join(findings.summary(corpora(unlucky)[0].groups[0]))
+    all_cut = [replace(r, error="Diverged.") if r.trial.baseline and r.trial.config.seed == 1 else r for r in results]
+    assert best_on_dev(corpora(all_cut)[0].recipes).method == "cd"
+
+
+def test_a_baseline_that_fails_on_one_seed_leaves_the_tests_of_the_others(sweep):
+    _, (first, *others) = sweep("gap", "method=ft", "seed=1,2")
+    (corpus,) = corpora([replace(first, error="Lost."), *others])
+    assert {recipe.method: [*own] for recipe, own in corpus.groups[0].controls.items()} == {
+        "baseline": [],
+        "ft": ["baseline"],
+    }
+    assert all(section.blocks for section in broken_sentences(corpus))
+
+
+@pytest.mark.parametrize("uri", ["databricks", "databricks-uc", "databricks://profile", "postgresql://host/db"])
+def test_a_store_elsewhere_is_not_taken_for_a_local_one(uri):
+    assert not is_local(uri)
 
 
 def test_a_search_is_drawn_on_a_true_scale_with_few_curves(sweep):
@@ -301,8 +319,8 @@ def test_the_csv_has_each_recipes_intervals_and_corrected_p_values(odd):
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 def test_the_latex_compiles_alone_and_within_a_paper(odd, tmp_path, run):
     shutil.copy(odd / "tables.tex", tmp_path)
-    paper = r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{tables}\typeout{went on}\end{document}"
-    (tmp_path / "paper.tex").write_text(paper)
+    paper = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}\input{tables}"
+    (tmp_path / "paper.tex").write_text(paper + r"\typeout{went on}\end{document}")
     options = ("-interaction=nonstopmode", "-halt-on-error")
     assert "Overfull" not in run(tmp_path, "pdflatex", *options, "tables.tex").stdout
     assert "went on" in run(tmp_path, "pdflatex", *options, "paper.tex").stdout

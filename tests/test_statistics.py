@@ -69,7 +69,14 @@ def test_the_correction_holds_the_level_over_a_column(luck):
     families = [[verdict.over["baseline"] for verdict in verdicts[1:]] for verdicts in columns]
     assert np.mean([any(gain.difference.p_value <= 0.05 for gain in family) for family in families]) > 0.1
     assert np.mean([any(gain.significant for gain in family) for family in families]) <= 0.07
-    assert np.mean([verdicts[0].among_best for verdicts in columns]) >= 0.93
+    assert np.mean([any(not verdict.among_best for verdict in verdicts) for verdicts in columns]) <= 0.07
+
+
+def test_recipes_from_different_baselines_share_no_variance():
+    samples = column(np.random.default_rng(8), [0] * 6, seeds=2, wobble=0.01)
+    across = judge(samples, [{}, {"baseline": 0}, {"baseline": 0}, {}, {"baseline": 3}, {"baseline": 3, "other": 1}])[5]
+    assert across.over["other"].difference == difference(samples[5], samples[1])
+    assert across.over["baseline"].difference == difference(samples[5], samples[3], pool(samples[3:]).variance)
 
 
 @pytest.mark.parametrize("seeds", [1, 2, 3])

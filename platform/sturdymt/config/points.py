@@ -27,7 +27,8 @@ class Point:
 
     @property
     def chosen_for_baseline(self) -> Settings:
-        return _without_method(self.chosen)
+        assert self.baseline
+        return _affecting(self.baseline, _without_method(self.chosen))
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Cell:
         merged = layer(self.settings, drawn)
         config = make_config(merged, presets)
         baseline = make_config(_without_method(merged), presets) if config.method.finetunes else None
-        return Point(config, baseline, self.chosen | drawn)
+        return Point(config, baseline, _affecting(config, self.chosen | drawn))
 
 
 def cells(settings: Settings, grids: list[Grid], draws: int = 1) -> list[Cell]:
@@ -63,6 +64,14 @@ def check_swept(keys: set[str]) -> None:
             raise UserError(f"{key} makes no new model, so it cannot be swept. Give it one value.")
         if key in _ALSO_IN_TESTS:
             raise UserError(f"{key} changes the test sets too. Run each value as a sweep of its own, with --name.")
+
+
+def _affecting(config: Config, chosen: Settings) -> Settings:
+    method = config.method
+    used = {"finetune.": method.finetunes, "noise": method.noisy}
+    used |= {"method.alpha": method.alpha is not None, "method.beta": method.beta is not None}
+    ignored = tuple(prefix for prefix in used if not used[prefix])
+    return {key: value for key, value in chosen.items() if not key.startswith(ignored)}
 
 
 def _without_method(settings: Settings) -> Settings:

@@ -63,11 +63,14 @@ def interval(sample: Sample) -> tuple[float, float]:
     return max(mean - margin, 0.0), min(mean + margin, 100.0)
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
-    """Corrected so that rejecting at a level bounds the chance of even one false rejection by that level."""
+def holm(p_values: Sequence[float], size: int | None = None) -> list[float]:
+    """Corrected so that rejecting at a level bounds the chance of even one false rejection by that level.
+
+    `size` is that of the whole family, if these are only a part of it.
+    """
     order = np.argsort(p_values, kind="stable")
     corrected = np.empty(len(order))
-    corrected[order] = np.maximum.accumulate(np.sort(p_values) * np.arange(len(order), 0, -1))
+    corrected[order] = np.maximum.accumulate(np.sort(p_values) * ((size or len(order)) - np.arange(len(order))))
     return np.minimum(corrected, 1).tolist()
 
 

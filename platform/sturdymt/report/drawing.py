@@ -16,7 +16,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from sturdymt.report.blocks import Curves, Heatmap, Plot, Series
 
@@ -136,6 +136,9 @@ def _curves(axes: Axes, panel: Curves) -> list[Artist]:
         handles.append(drawn)
     if panel.logarithmic:
         axes.set_xscale("log")
+        low, high = axes.get_xlim()
+        if high < 30 * low:  # there may be no power of ten to label
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5, 7)))
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
         axes.xaxis.set_minor_formatter(NullFormatter())
     if panel.ticks:

@@ -22,13 +22,13 @@ def broken_sentences(corpus: Corpus) -> Iterator[Section]:
     best = best_on_dev(corpus.recipes)
     group = next(group for group in corpus.groups if best in group.recipes)
     start = group.controls[best].get(BASELINE, best)
-    trial = best.trial if start is best else best.trial.baseline  # of the same seed
-    assert trial
+    pairs = ((first.trial, last.trial) for first in start.results for last in best.results)
+    trial, tuned = next((first, last) for first, last in pairs if first in (last, last.baseline))  # of one seed
     grid, clean, name = trial.grid, group.conditions("test")[0], group.label(start)
     sources, references, before = grid.sources(clean), grid.references("test"), grid.translations(clean)
     for kind in group.kinds():
         noisy = group.conditions("test", kind)[-1]
-        changed, after, mended = grid.sources(noisy), grid.translations(noisy), best.trial.grid.translations(noisy)
+        changed, after, mended = grid.sources(noisy), grid.translations(noisy), tuned.grid.translations(noisy)
         was, now = _chrf(trial, clean), _chrf(trial, noisy)
         worst = [n for n in np.argsort(now - was, kind="stable") if now[n] < was[n] and len(sources[n]) <= LONGEST]
         examples = []

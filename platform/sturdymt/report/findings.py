@@ -23,7 +23,7 @@ def summary(group: Group) -> Iterator[str]:
         yield _leader(group)
     if best is not start:
         yield f"With {condition_text(noisy)}, {group.label(best)} {_outcome(group, best, noisy)}."
-        if noisy.noise == SEEN and UNSEEN in kinds:
+        if noisy.noise == SEEN and UNSEEN in kinds and group.saw_errors:
             unseen = group.conditions("test", UNSEEN)[-1]
             yield f"On errors that were kept out of training, it {_outcome(group, best, unseen)}."
 
@@ -34,17 +34,26 @@ def best_settings(corpus: Corpus) -> Iterator[str]:
             if len(recipes) > 1:
                 best = best_on_dev(recipes)
                 yield (
-                    f"{group.title}: of {len(recipes)} settings of {method}, the highest noisy dev BLEU is "
-                    f"{best.dev_bleu:.1f}, for {group.label(best)}."
+                    f"{group.title}: of {len(recipes)} settings of {method}, the best has a noisy dev BLEU of "
+                    f"{best.dev_bleu:.1f}, for {group.label(best)}.{_caveat(group, recipes)}"
                 )
 
 
 def _leader(group: Group) -> str:
     best, verdicts = best_on_dev(group.recipes), group.verdicts(group.conditions("dev")[-1])
+    if caveat := _caveat(group, group.recipes):
+        return f"On noisy dev text the best is {group.label(best)}.{caveat}"
     close = [group.label(recipe) for recipe, verdict in verdicts.items() if verdict.among_best and recipe is not best]
     names = ", ".join(close) if len(close) <= MOST_NAMED else f"{len(close)} others"
     lead = f"though not significantly ahead of {names}" if close else "significantly ahead of all others"
     return f"On noisy dev text the best is {group.label(best)}, {lead}."
+
+
+def _caveat(group: Group, recipes: list[Recipe]) -> str:
+    best, top = best_on_dev(recipes), max(recipes, key=lambda recipe: recipe.dev_bleu)
+    if best.cut_short:
+        return " It did not finish on every seed, so its score may be a lucky one."
+    return "" if top is best else f" {group.label(top)} has {top.dev_bleu:.1f}, but did not finish on every seed."
 
 
 def _outcome(group: Group, recipe: Recipe, condition: Condition) -> str:

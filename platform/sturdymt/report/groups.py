@@ -15,6 +15,7 @@ from sturdymt.evaluation.metrics import MEASURES
 from sturdymt.files import digest
 from sturdymt.report.results import Result
 from sturdymt.trial.folder import Trial
+from sturdymt_models.noise.mixtures import needs_list
 
 BASELINE, CONTINUED = "baseline", "continued"
 MOST_IN_ORDER = 24  # a longer table starts with the controls, and goes on from the best on noisy dev
@@ -26,7 +27,7 @@ Key = TypeVar("Key", bound=Hashable)
 @dataclass(frozen=True, eq=False)
 class Recipe:
     results: list[Result]  # one for each seed
-    cut_short: bool = False  # early stopping ended another of its seeds, so these are its lucky ones
+    cut_short: bool = False  # another of its seeds failed or was stopped, so these are its lucky ones
 
     @property
     def trial(self) -> Trial:
@@ -69,6 +70,11 @@ class Group:
     def kinds(self, split: str = "test") -> list[str]:
         return list(dict.fromkeys(c.noise for c in self.conditions(split) if c.noise != CLEAN))
 
+    @property
+    def saw_errors(self) -> bool:
+        """Whether any of its models trained on the error list, without which no error is a seen one."""
+        return any(r.trial.config.method.noisy and needs_list(r.trial.config.noise.kind) for r in self.recipes)
+
     def verdicts(self, condition: Condition, metric: str = "bleu") -> dict[Recipe, Verdict]:
         if (key := (condition.split, condition.noise, condition.rate, metric)) not in self._verdicts:
             measure = MEASURES[metric]
@@ -85,7 +91,10 @@ class Group:
     def controls(self) -> dict[Recipe, dict[str, Recipe]]:
         """Each recipe's own baseline, and the `continued` that took the same steps from that baseline."""
         holder: dict[Trial | None, Recipe] = {r.trial: recipe for recipe in self.recipes for r in recipe.results}
-        starts = {recipe: holder.get(recipe.trial.baseline) for recipe in self.recipes}
+        starts = {
+            recipe: next((holder[r.trial.baseline] for r in recipe.results if r.trial.baseline in holder), None)
+            for recipe in self.recipes
+        }
         paths = {recipe: (start, _schedule(recipe.trial.config)) for recipe, start in starts.items() if start}
         continued = {path: recipe for recipe, path in paths.items() if recipe.method == CONTINUED}
         controls: dict[Recipe, dict[str, Recipe]] = {recipe: {} for recipe in self.recipes}
@@ -121,7 +130,7 @@ class Corpus:
 
 
 def corpora(results: list[Result]) -> list[Corpus]:
-    found, stopped = [], {_recipe_key(result) for result in results if result.stopped}
+    found, stopped = [], {_recipe_key(result) for result in results if not result.scores}
     for title, scored in grouped((r for r in results if r.scores), lambda r: corpus_title(r.trial.config)).items():
         recipes = [Recipe(each, key in stopped) for key, each in grouped(scored, _recipe_key).items()]
         if len(recipes) > MOST_IN_ORDER:
@@ -139,8 +148,13 @@ def corpus_title(config: Config) -> str:
     return f"{config.data.name}{' (synthetic)' if config.data.source == 'demo' else ''} {config.direction}"
 
 
-def best_on_dev(recipes: Iterable[Recipe]) -> Recipe:
-    return max(recipes, key=lambda recipe: (not recipe.cut_short, recipe.dev_bleu))
+def best_on_dev(recipes: list[Recipe]) -> Recipe:
+    """One that was cut short gives way to the best of its kind that was not."""
+    top = max(recipes, key=lambda recipe: recipe.dev_bleu)
+    kind = top.trial.config.method.finetunes, top.trial.config.method.noisy
+    whole = [recipe for recipe in recipes if not recipe.cut_short]
+    rivalled = any((r.trial.config.method.finetunes, r.trial.config.method.noisy) == kind for r in whole)
+    return max(whole, key=lambda recipe: recipe.dev_bleu) if top.cut_short and rivalled else top
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:

@@ -1,4 +1,4 @@
-"""tables.tex, which compiles by itself and can be read into a paper with \\input. It needs only booktabs."""
+"""tables.tex, which compiles by itself and can be read into a paper with \\input. It needs booktabs and graphicx."""
 
 import unicodedata
 from collections.abc import Iterator
@@ -10,11 +10,12 @@ MOST_ROWS = 32  # a float cannot break across pages
 MOST_FLOATS = 12  # that wait for a page. LaTeX has room for few more.
 WRAPPED = 32  # characters, from which a model's name wraps
 
-_OPENING = r"""% Compile this file as it is, or \input it into a document that loads booktabs.
+_OPENING = r"""% Compile this file as it is, or \input it into a document that loads booktabs and graphicx.
 \expandafter\ifx\csname @nodocument\endcsname\relax
   \def\sturdybegin{}\def\sturdyend{}
 \else
-  \def\sturdybegin{\documentclass{article}\usepackage[margin=15mm]{geometry}\usepackage{booktabs}\begin{document}}
+  \def\sturdybegin{\documentclass{article}\usepackage[margin=15mm]{geometry}\usepackage{booktabs,graphicx}%
+    \begin{document}}
   \def\sturdyend{\null\end{document}}
 \fi
 \sturdybegin"""
@@ -49,6 +50,7 @@ def _table(table: Table, start: int) -> Iterator[str]:
     first = r"p{0.3\linewidth}" if any(len(row[0].text) > WRAPPED for row in rows) else "l"
     caption = f"{table.title}{f', from row {start + 1}' if start else ''}. {table.note} {table.legend}"
     yield from ("", r"\begin{table}[htbp]", r"\centering\footnotesize\setlength{\tabcolsep}{4pt}")
+    yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
     yield rf"\begin{{tabular}}{{{first}{'r' * (len(table.header) - 1)}}}"
     widths = table.aside_widths[1:]
     yield from (
@@ -58,7 +60,7 @@ def _table(table: Table, start: int) -> Iterator[str]:
     )
     for name, *cells in rows:
         yield " & ".join([_text(name.text), *map(partial(_cell, bool(table.legend)), cells, widths)]) + r" \\"
-    yield from (r"\bottomrule", r"\end{tabular}", rf"\caption{{{_text(caption)}}}", r"\end{table}")
+    yield from (r"\bottomrule", r"\end{tabular}}", rf"\caption{{{_text(caption)}}}", r"\end{table}")
 
 
 def _heading(text: str) -> str:

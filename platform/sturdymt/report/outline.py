@@ -35,7 +35,7 @@ def outline(plan: Plan, results: list[Result], corpora: list[Corpus]) -> list[Se
         *_section("Beside the paper", beside_the_paper(plan, corpora)),
         *_section(
             "Seen and unseen errors",
-            (table for group in groups for table in tables.seen_and_unseen(group)),
+            (table for group in groups if group.saw_errors for table in tables.seen_and_unseen(group)),
             opening="Seen errors come from the part of the error list that training noise draws on, and unseen ones "
             "from the part that it never does. A gain on the first alone means that a model learned the list.",
         ),

@@ -14,8 +14,8 @@ STATISTICS = (
     f"Intervals and p-values come from a paired bootstrap: every model is scored on the same {RESAMPLES:,} resampled "
     "sets of sentences. Repeats over seeds are one row, and the variation between them counts too. With one seed only "
     "the choice of sentences counts, and another training run could reverse a small difference. Holm's correction "
-    "runs over one column of one table: over its comparisons with baseline and continued for † and ‡, and over its "
-    "comparisons with the highest score for bold."
+    "runs over one column of one table: over its comparisons with baseline and continued for † and ‡, and over all "
+    "its pairs for bold."
 )
 
 

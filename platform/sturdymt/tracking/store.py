@@ -81,7 +81,7 @@ def open_experiment(workspace: Workspace, name: str) -> tuple["MlflowClient", st
 
 
 def is_local(uri: str) -> bool:
-    return urlsplit(uri).scheme in ("sqlite", "file", "")
+    return urlsplit(uri).scheme in ("sqlite", "file", "") and not uri.startswith("databricks")
 
 
 def without_credentials(uri: str) -> str:

@@ -113,8 +113,9 @@ class Tracker:
             identity = digest([name, sorted(trial.identity for trial in trials)])
             run = self._find_or_create(identity, f"{name} ({', '.join(corpora)})", {_SWEEP: name})
             if not run.data.params:
-                facts = {"sweep": name, "command": self._plan.command}
-                self._client.log_batch(run.info.run_id, params=[Param(*fact) for fact in facts.items()])
+                self._client.log_batch(run.info.run_id, params=[Param("sweep", name)])
+            # The same models can be scored in another way, and then the report is replaced.
+            self._tag(run.info.run_id, self._origin | {"sturdy.command": self._plan.command})
             self._start(run)
         self._family = {_PARENT: run.info.run_id, _SWEEP: name}
 
