@@ -8,7 +8,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 quickstart: install
 	$(BIN)/dvc repro
 	@echo
-	@echo "To compare the runs, start the UI and open http://127.0.0.1:5000:  $(BIN)/sturdy ui"
+	@echo "To compare the runs, start the UI and open the address that it prints:  $(BIN)/sturdy ui"
 
 install: .venv/installed
 

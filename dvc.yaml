@@ -16,7 +16,7 @@ stages:
     outs:
       - pipeline/corpus.json: {cache: false}
   vocabulary:
-    desc: Learn the joint BPE and segment the training text.
+    desc: Learn the vocabularies and segment the training text.
     cmd: sturdy stage vocabulary
     deps: [pipeline/inputs/vocabulary.json, pipeline/corpus.json]
     outs:

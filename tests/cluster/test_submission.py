@@ -150,7 +150,7 @@ def test_a_job_searches_and_stops_models_and_the_laptop_agrees(servers, laptop, 
     Path("conf/method/plain.yaml").write_text("defaults: [baseline, _self_]\nname: plain\n")
     Path("sweeps/methods.yaml").write_text(
         "settings: {method: plain}\nstopping: {rungs: 1}\n"
-        "search: {sampler: optuna, samples: 5, space: {train.weight_decay: {low: 0, high: 300}}}"
+        "search: {sampler: optuna, samples: 5, space: {train.lr: {low: 1e-4, high: 2e-2, log: true}}}"
     )
     run(".", *laptop.sweep, "train.steps=120")
     found, table = statuses(servers, laptop), rows()
