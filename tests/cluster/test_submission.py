@@ -145,19 +145,20 @@ def test_killing_a_worker_a_node_and_the_driver_loses_nothing(cluster, servers, 
     assert all((interrupted[name] == whole[name]).all() for name in whole)
 
 
-def test_a_job_searches_and_stops_models_and_the_laptop_agrees(servers, laptop, run):
+def test_a_job_searches_and_stops_models_and_the_laptop_agrees(cluster, servers, laptop, run):
     Path("conf/method").mkdir(parents=True)
     Path("conf/method/plain.yaml").write_text("defaults: [baseline, _self_]\nname: plain\n")
     Path("sweeps/methods.yaml").write_text(
         "settings: {method: plain}\nstopping: {rungs: 1}\n"
         "search: {sampler: optuna, samples: 5, space: {train.lr: {low: 1e-4, high: 2e-2, log: true}}}"
     )
-    run(".", *laptop.sweep, "train.steps=120")
+    settings = [*(each for each in laptop.settings if not each.startswith("train.lr")), "train.steps=120"]
+    run(".", "sturdy", "sweep", "methods", "--address", cluster.address, *settings)
     found, table = statuses(servers, laptop), rows()
     ends = sorted(status for name, status in found if name.startswith("plain"))
     assert (len(ends), {*ends}) == (5, {"FINISHED", "KILLED"})
     assert len({row["run_id"] for row in table}) == ends.count("FINISHED")
-    here = run(".", "sturdy", "sweep", "methods", *laptop.settings, "train.steps=120").stderr
+    here = run(".", "sturdy", "sweep", "methods", *settings).stderr
     assert (here.count("stopped early"), "finished" in here) == (ends.count("KILLED"), False)
     assert (statuses(servers, laptop), rows()) == (found, table)
 
