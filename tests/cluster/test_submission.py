@@ -150,9 +150,9 @@ def test_a_job_searches_and_stops_models_and_the_laptop_agrees(cluster, servers,
     Path("conf/method/plain.yaml").write_text("defaults: [baseline, _self_]\nname: plain\n")
     Path("sweeps/methods.yaml").write_text(
         "settings: {method: plain}\nstopping: {rungs: 1}\n"
-        "search: {sampler: optuna, samples: 5, space: {train.lr: {low: 1e-4, high: 2e-2, log: true}}}"
+        "search: {sampler: optuna, samples: 5, seed: 1, space: {train.lr: {low: 0.000001, high: 0.02}}}"  # 3rd: ~0
     )
-    settings = [*(each for each in laptop.settings if not each.startswith("train.lr")), "train.steps=120"]
+    settings = [*(each for each in laptop.settings if not each.startswith("train.lr")), "train.steps=200"]
     run(".", "sturdy", "sweep", "methods", "--address", cluster.address, *settings)
     found, table = statuses(servers, laptop), rows()
     ends = sorted(status for name, status in found if name.startswith("plain"))
