@@ -110,6 +110,7 @@ def test_a_run_follows_its_model_through_rescoring_a_move_and_a_new_store(worksp
     assert (moved.root / model / "model.safetensors").stat().st_mtime_ns == made
 
 
+@pytest.mark.slow
 def test_a_new_baseline_outdates_what_came_from_the_old_one(workspace, own_corpus, run):
     run(".", "sturdy", "train", *own_corpus, "method=ft")
     assert "1 to train" in run(".", "sturdy", "train", *own_corpus, "--force").stderr

@@ -78,6 +78,7 @@ def test_verdicts_follow_the_scores_and_are_the_same_when_replayed(planned, own_
 
 
 @pytest.mark.system
+@pytest.mark.slow
 def test_a_stopped_model_is_no_result_until_another_sweep_finishes_it(workspace, own_corpus, run):
     (workspace.sweeps / "lr.yaml").write_text("grid: {train.lr: [1e-2, 1e-8]}\nstopping: {rungs: 1}\n")
     settings = [*own_corpus, "train.steps=100"]
