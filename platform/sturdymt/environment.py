@@ -13,7 +13,7 @@ _PRIVATE = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "disabled",
 }
-_TUNED = {
+TUNED = {
     # oneDNN keeps a kernel for every matrix shape that it has met, so without a bound memory grows for hours.
     "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "256",
     "LRU_CACHE_CAPACITY": "256",
@@ -29,7 +29,7 @@ def set_defaults() -> None:
     submitted = {
         name.removeprefix(SUBMITTED): value for name, value in os.environ.items() if name.startswith(SUBMITTED)
     }
-    for name, value in (_PRIVATE | _TUNED | submitted).items():
+    for name, value in (_PRIVATE | TUNED | submitted).items():
         os.environ.setdefault(name, value)
 
 

@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from sturdymt_models.architectures.packing import ROW_MULTIPLE, Packed
 from sturdymt_models.architectures.transformer import Transformer
+from sturdymt_models.devices import to_device
 from sturdymt_models.ragged import Ragged, positions
 from sturdymt_models.segmentation.symbols import END, EOS, SPACE
 
@@ -58,7 +59,7 @@ class CharacterCnn(nn.Module):
         windows, offsets = sliding_window_view(padded, widest, axis=1)[real], np.r_[0, real.sum(1).cumsum()]
         windows = np.pad(windows, ((0, -len(windows) % (4 * ROW_MULTIPLE)), (0, 0)))  # the last filler word's
         offsets = np.pad(offsets, (0, -len(offsets) % ROW_MULTIPLE), "edge")
-        ids, starts = (torch.from_numpy(array).to(self.norm.weight.device) for array in (windows, offsets))
+        ids, starts = (to_device(array, self.norm.weight.device) for array in (windows, offsets))
         vectors = self.embedding(ids)  # [characters, widest, size]
         features = torch.cat([layer(vectors[:, :n].flatten(1)) for n, layer in enumerate(self.convolutions, 1)], 1)
         # tanh rises, so it can follow the maximum, where there are fewer rows.

@@ -9,7 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-CHUNK_ROWS = {"cpu": 512, "cuda": 8192}
+CHUNK_ROWS, GPU_CHUNK_ROWS = 512, 8192
+SAFE_LOGIT = 45  # half of the exponent's range, in bf16 and fp32 alike
 
 
 class Output(nn.Module):
@@ -22,7 +23,7 @@ class Output(nn.Module):
         return _FusedLoss.apply(states, self.weight, labels, smoothing)
 
     def log_probabilities(self, states: Tensor) -> Tensor:
-        return (states @ self.weight.T).float().log_softmax(-1)
+        return (states @ self.weight.T).log_softmax(-1)
 
 
 class _FusedLoss(torch.autograd.Function):
@@ -31,32 +32,46 @@ class _FusedLoss(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, states: Tensor, weight: Tensor, labels: Tensor, smoothing: float) -> Tensor:
         exact = torch.promote_types(states.dtype, torch.float32)
-        real, step = states[: len(labels)], CHUNK_ROWS[states.device.type]
+        step = CHUNK_ROWS if states.is_cpu else GPU_CHUNK_ROWS
+        # The ε/V term is the same for every token, so it needs no pass over the logits.
+        mean_weight, total = weight.mean(0), states[: len(labels)].sum(0)
+        loss = -smoothing * mean_weight.to(exact) @ total.to(exact)
         states_gradient = torch.zeros_like(states)
-        weight_gradient = torch.zeros_like(weight, dtype=exact)
-        loss = states.new_zeros((), dtype=exact)
+        weight_gradient = (-smoothing / len(weight) * total).repeat(len(weight), 1)
         rows = torch.arange(step, device=states.device)
         for start in range(0, len(labels), step):
             chunk, chunk_labels = states[start : start + step], labels[start : start + step]
-            gold = rows[: len(chunk_labels)], chunk_labels
-            logits = chunk @ weight.T
-            gradient = logits.softmax(-1)
-            gradient[len(chunk_labels) :] = 0
-            probability = gradient[gold].to(exact)
+            real = len(chunk_labels)
+            gold = rows[:real], chunk_labels
+            odds, sums, gold_logits = _odds(chunk, weight, gold)
+            gold_odds, real_sums = odds[gold].to(exact), sums[:real, 0].to(exact)
             # The floor caps one token's loss near 87 where its probability underflows; the gradient is unaffected.
-            surprise = -probability.clamp(min=torch.finfo(exact).tiny).log()
-            loss += surprise.sum() + smoothing * logits[gold].sum(dtype=exact)
-            gradient[gold] = (probability - (1 - smoothing)).to(gradient.dtype)
-            torch.mm(gradient, weight, out=states_gradient[start : start + step])
-            weight_gradient += gradient.T @ chunk
-        # The ε/V term is the same for every token, so it needs no pass over the logits.
-        mean_weight, total = weight.mean(0, dtype=exact), real.sum(0, dtype=exact)
+            surprise = -(gold_odds / real_sums).clamp(min=torch.finfo(exact).tiny).log()
+            loss += surprise.sum() + smoothing * gold_logits.sum(dtype=exact)
+            odds[gold] = (gold_odds - (1 - smoothing) * real_sums).to(odds.dtype)
+            sums[real:] = torch.inf  # which takes the filler rows' gradient away
+            torch.div(odds @ weight, sums, out=states_gradient[start : start + step])
+            weight_gradient.addmm_(odds.T, chunk / sums)
         states_gradient[: len(labels)] -= smoothing * mean_weight
-        weight_gradient -= smoothing / len(weight) * total
         ctx.save_for_backward(states_gradient, weight_gradient)
-        return loss - smoothing * mean_weight @ total
+        return loss
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None, None]:
         states_gradient, weight_gradient = ctx.saved_tensors
-        return states_gradient * gradients[0], (weight_gradient * gradients[0]).to(states_gradient.dtype), None, None
+        return states_gradient * gradients[0], weight_gradient * gradients[0], None, None
+
+
+def _odds(states: Tensor, weight: Tensor, gold: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
+    """Each row's probabilities times some factor, that factor as [rows, 1], and the logits at `gold`.
+
+    A plain exponential takes half the time of a softmax. Only a CPU can see without waiting that it stayed in range.
+    """
+    logits = states @ weight.T
+    gold_logits = logits[gold]
+    if logits.is_cpu:
+        sums = logits.exp_().sum(1, keepdim=True)
+        if sums.log().abs().max() < SAFE_LOGIT:
+            return logits, sums, gold_logits
+        logits = states @ weight.T
+    return logits.softmax(-1), logits.new_ones(len(logits), 1), gold_logits

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from sturdymt_models.devices import to_device
 from sturdymt_models.ragged import Ints, Ragged, positions
 
 # Matrix kernels are built and cached for each shape, so few distinct row counts are faster than exact ones.
@@ -21,7 +22,7 @@ class Packed:
     """
 
     def __init__(self, sentences: Ragged, heads: int, device: torch.device, mute_last: bool = False) -> None:
-        self.heads, self.device = heads, device
+        self.heads, self.device, self._mute_last = heads, device, mute_last
         self.tokens = len(sentences.values)
         self.rows = (self.tokens // ROW_MULTIPLE + 1) * ROW_MULTIPLE
         self.size, self.width = len(sentences), int(sentences.lengths.max())
@@ -47,6 +48,24 @@ class Packed:
         """[width, width]. Padding comes last, so this hides it as well."""
         return torch.full((self.width, self.width), -torch.inf, device=self.device).triu(1)
 
+    @cached_property
+    def bounds(self) -> Tensor:
+        """The row at which each sentence starts, and then `rows`. The filler rows count as a last sentence."""
+        return self._bounds(self._sentences.lengths)
+
+    @cached_property
+    def audible_bounds(self) -> Tensor:
+        """The same, among the rows that `audible` keeps."""
+        return self._bounds(self._audible)
+
+    @property
+    def longest(self) -> int:
+        return max(self.width, self.rows - self.tokens)
+
+    def audible(self, rows: Tensor) -> Tensor:
+        """Without the rows that no token attends to."""
+        return rows.index_select(0, self._audible_rows) if self._mute_last else rows
+
     def spread(self, rows: Tensor, parts: int) -> Tensor:
         """[rows, parts × dim] to [parts, sentences, heads, width, dim / heads], in one copy."""
         cells = rows.reshape(self.rows * parts * self.heads, -1)
@@ -67,6 +86,13 @@ class Packed:
         rows[self.tokens * parts * self.heads :] = 0
         return rows
 
+    @cached_property
+    def _audible_rows(self) -> Tensor:
+        return self._tensor(np.delete(np.arange(self.rows), self._sentences.lengths.cumsum() - 1))
+
+    def _bounds(self, lengths: Ints) -> Tensor:
+        return self._tensor(np.r_[0, lengths, self.rows - self.tokens].cumsum().astype(np.int32))
+
     def _index(self, parts: int) -> tuple[Tensor, Tensor]:
         lengths, column = self._sentences.lengths, np.arange(self.width)
         part, head = np.arange(parts)[:, None], np.arange(self.heads)
@@ -80,7 +106,7 @@ class Packed:
         return np.concatenate([values, np.zeros(self.rows - self.tokens, np.int64)])
 
     def _tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.device, non_blocking=True)
+        return to_device(array, self.device)
 
 
 class _Relay(torch.autograd.Function):

@@ -16,6 +16,7 @@ from sturdymt_models.ragged import Ragged, join
 from sturdymt_models.segmentation.symbols import EOS
 
 Mix = Callable[[Tensor], Tensor]
+ACTIVATIONS: dict[str, Mix] = {"relu": torch.relu_, "gelu": functional.gelu}
 
 
 @cache
@@ -41,7 +42,7 @@ class Sublayer(nn.Module):
         self.dropout = Dropout(config.dropout)
 
     def forward(self, x: Tensor, mix: Mix) -> Tensor:
-        x = x + self.dropout(self.out(mix(self.into(self.norm(x) if self.pre_norm else x))))
+        x = self.dropout(self.out(mix(self.into(self.norm(x) if self.pre_norm else x))), onto=x)
         return x if self.pre_norm else self.norm(x)
 
 
@@ -50,7 +51,7 @@ class EncoderLayer(nn.Module):
         super().__init__()
         self.self_attention = Sublayer(config, 3 * config.dim, config.dim)
         self.feed_forward = Sublayer(config, config.feed_forward, config.feed_forward, bias=True)
-        self.activation: Mix = getattr(functional, config.activation)
+        self.activation = ACTIVATIONS[config.activation]
 
     def forward(self, x: Tensor, attend_self: Mix) -> Tensor:
         return self.feed_forward(self.self_attention(x, attend_self), self.activation)
@@ -63,7 +64,7 @@ class DecoderLayer(nn.Module):
         self.source_keys_values = nn.Linear(config.dim, 2 * config.dim, bias=False)
         self.source_attention = Sublayer(config, config.dim, config.dim)
         self.feed_forward = Sublayer(config, config.feed_forward, config.feed_forward, bias=True)
-        self.activation: Mix = getattr(functional, config.activation)
+        self.activation = ACTIVATIONS[config.activation]
 
     def read(self, source: Packed, encoded: Tensor) -> Memory:
         return Memory(source, self.source_keys_values(encoded))
@@ -125,7 +126,7 @@ class Transformer(nn.Module):
             x = x.index_put((source.last_rows,), rep.to(x.dtype))
         x = self.dropout(x)
         for layer in self.encoder:
-            x = layer(x, partial(attend_within, source, source.padding_bias))
+            x = layer(x, partial(attend_within, source, False))
         return source, self.encoder_norm(x)
 
     def read(self, source: Packed, encoded: Tensor) -> Stack:
@@ -136,7 +137,7 @@ class Transformer(nn.Module):
         target = self.pack(inputs)
         x = self.dropout(self.place(self.embedding(target.ids), target.positions, target.width))
         for layer, memory in stack:
-            x = layer(x, partial(attend_within, target, target.causal_bias), partial(memory.attend, target))
+            x = layer(x, partial(attend_within, target, True), partial(memory.attend, target))
         return self.decoder_norm(x)
 
     def start(self, sources: Ragged) -> "Decoding":

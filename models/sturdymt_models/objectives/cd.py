@@ -1,15 +1,21 @@
 """Controlled denoising (Passban, Saladi and Liu, section 3.2 and equation 1)."""
 
+from collections.abc import Iterable
 from copy import deepcopy
+from itertools import chain
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from sturdymt_models.architectures.transformer import Transformer
 from sturdymt_models.batch import Batch
+from sturdymt_models.devices import to_device
 from sturdymt_models.objectives.translation import Translation
 from sturdymt_models.ragged import Ragged
 from sturdymt_models.segmentation.symbols import EOS
+
+REMEMBERED_NUMBERS = 1 << 27
 
 
 class Teacher:
@@ -19,14 +25,33 @@ class Teacher:
         self.model = deepcopy(baseline).eval().requires_grad_(False)
         del self.model.decoder
         self.rep_input = self.model.embed_source(Ragged.of([[EOS]]))[1][0] * baseline.config.dim**0.5
+        self._rows: dict[bytes, int] = {}
+
+    def remember(self, batches: Iterable[Ragged], like: Tensor) -> None:
+        """Compute REPs once, if there is room for all. The same batches give the same bits after a restart."""
+        kept, room = [], REMEMBERED_NUMBERS // len(self.rep_input)
+        for sources in batches:
+            if (room := room - len(sources)) < 0:
+                return
+            kept.append(sources)
+        self._rows = {key: row for row, key in enumerate(chain.from_iterable(map(_keys, kept)))}
+        self._table = torch.cat([self._encode(sources, like) for sources in kept])
+
+    def reps(self, sources: Ragged, like: Tensor) -> Tensor:
+        rows = [self._rows.get(key, -1) for key in _keys(sources)]
+        return self._encode(sources, like) if -1 in rows else self._table[to_device(np.array(rows), like.device)]
 
     @torch.no_grad()
-    def reps(self, sources: Ragged, like: Tensor) -> Tensor:
+    def _encode(self, sources: Ragged, like: Tensor) -> Tensor:
         if (self.rep_input.device, self.rep_input.dtype) != (like.device, like.dtype):
             self.model.to(like)
             self.rep_input = self.rep_input.to(like)
         source, encoded = self.model.encode(sources, self.rep_input)
         return encoded[source.last_rows]
+
+
+def _keys(sources: Ragged) -> list[bytes]:
+    return [row.tobytes() for row in np.split(sources.values, sources.starts[1:])]
 
 
 class ControlledDenoising(Translation):
@@ -36,6 +61,9 @@ class ControlledDenoising(Translation):
         super().__init__(model, label_smoothing)
         self.teacher = Teacher(model)
         self.weights = {"translation": alpha, "rep_mse": beta}
+
+    def preview(self, clean_sources: Iterable[Ragged]) -> None:
+        self.teacher.remember(clean_sources, like=self.model.embedding.weight)
 
     def counts(self, batch: Batch) -> dict[str, int]:
         return super().counts(batch) | {"rep_mse": len(batch), "rep_variance": len(batch)}

@@ -1,10 +1,12 @@
 """Plain translation: the objective of `baseline`, `continued` and `ft`, and the base of the others."""
 
-import torch
+from collections.abc import Iterable
+
 from torch import Tensor, nn
 
 from sturdymt_models.architectures.transformer import Stack, Transformer
 from sturdymt_models.batch import Batch
+from sturdymt_models.devices import to_device
 from sturdymt_models.ragged import Ragged, join
 from sturdymt_models.segmentation.symbols import BOS, EOS
 
@@ -22,6 +24,9 @@ class Translation(nn.Module):
         self.label_smoothing = label_smoothing
         self.weights = {"translation": 1.0}
 
+    def preview(self, clean_sources: Iterable[Ragged]) -> None:
+        """Called before a run in which this rank will meet more sentences than the corpus has."""
+
     def counts(self, batch: Batch) -> dict[str, int]:
         return {"translation": len(batch.target.values) + len(batch)}
 
@@ -31,5 +36,5 @@ class Translation(nn.Module):
     def cross_entropy(self, stack: Stack, target: Ragged, first: int = BOS, last: int = EOS) -> Tensor:
         """The summed loss of a decoder that is fed `first target` and should emit `target last`."""
         states = self.model.decode(stack, join(first, target))
-        labels = torch.from_numpy(join(target, last).values).to(states.device, non_blocking=True)
+        labels = to_device(join(target, last).values, states.device)
         return self.model.output(states, labels, self.label_smoothing)

@@ -4,8 +4,11 @@ from typing import Protocol
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from sturdymt_models.segmentation.symbols import BOS, EOS, NEVER_OUTPUT
+
+GROUP = 32  # tokens
 
 
 class Decoding(Protocol):
@@ -36,17 +39,14 @@ def beam_search(decoding: Decoding, size: int, beam: int, length_penalty: float,
     for length in range(1, limit + 1):
         log_p = decoding.step(prefixes[:, -1])
         log_p[:, NEVER_OUTPUT if length > 1 else (*NEVER_OUTPUT, EOS)] = -torch.inf
-        width, vocabulary = scores.shape[1], log_p.shape[1]
         # Twice the beam, so that `beam` candidates go on even if as many end here.
-        scores, choice = (log_p + scores.view(-1, 1)).view(len(alive), -1).topk(min(2 * beam, width * vocabulary))
-        tokens = choice % vocabulary
-        parents = choice // vocabulary + width * torch.arange(len(alive), device=device)[:, None]
+        scores, parents, tokens = _best_candidates(scores, log_p, 2 * beam)
 
         ends = ((tokens == EOS) | (length == limit))[:, :beam] & scores[:, :beam].isfinite()
-        for row, rank in ends.nonzero().tolist():
-            output = [*prefixes[parents[row, rank], 1:].tolist(), int(tokens[row, rank])]
-            score, sentence = float(scores[row, rank]) / length**length_penalty, int(alive[row])
-            if score > best[sentence][0]:
+        rows, _ = where = ends.nonzero(as_tuple=True)
+        outputs = torch.cat([prefixes[parents[where], 1:], tokens[where][:, None]], dim=1).tolist()
+        for sentence, total, output in zip(alive[rows].tolist(), scores[where].tolist(), outputs, strict=True):
+            if (score := total / length**length_penalty) > best[sentence][0]:
                 best[sentence] = score, output[:-1] if output[-1] == EOS else output
         ended += ends.sum(1)
 
@@ -59,3 +59,22 @@ def beam_search(decoding: Decoding, size: int, beam: int, length_penalty: float,
         decoding.keep(parents, going if len(going) < len(alive) else None)
         alive, ended = alive[going], ended[going]
     return [output for _, output in best]
+
+
+def _best_candidates(scores: Tensor, log_p: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Each sentence's best next steps, as [sentences, count] of scores, hypotheses and tokens.
+
+    A maximum is many times faster than `topk`, and the best candidates all lie in the groups with the best maxima.
+    """
+    (sentences, width), vocabulary, device = scores.shape, log_p.shape[1], scores.device
+    if missing := -vocabulary % GROUP:
+        log_p = functional.pad(log_p, (0, missing), value=-torch.inf)
+    grouped = log_p.view(len(log_p), GROUP, -1)  # group g holds the tokens g, g + groups, ...
+    groups, scores = grouped.shape[2], scores.flatten()
+    chosen = (grouped.amax(1) + scores[:, None]).view(sentences, -1).topk(min(count, width * groups)).indices
+    parents, group = chosen // groups + width * torch.arange(sentences, device=device)[:, None], chosen % groups
+    candidates = (grouped[parents, :, group] + scores[parents][..., None]).flatten(1)
+    scores, choice = candidates.topk(min(count, candidates.shape[1]))
+    rank = choice // GROUP
+    tokens = choice % GROUP * groups + group.gather(1, rank)
+    return scores, parents.gather(1, rank), tokens.clamp_(max=vocabulary - 1)  # padding scores minus infinity

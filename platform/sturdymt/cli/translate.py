@@ -5,8 +5,6 @@ from typing import Annotated, Literal
 
 import typer
 
-CHUNK_LINES = 4096  # enough to fill batches of like lengths
-
 
 def translate(
     model: Annotated[str, typer.Argument(metavar="MODEL", help="A model's folder, or runs:/RUN_ID/model in MLflow.")],
@@ -14,7 +12,9 @@ def translate(
     beam: Annotated[int, typer.Option(min=1, max=64, help="Beam size; 1 is greedy.")] = 4,
     length_penalty: Annotated[float, typer.Option(min=0, max=4, help="Higher favours longer output.")] = 0.6,
     decoder: Annotated[Literal["ctranslate2", "torch"], typer.Option(help="Which beam search runs.")] = "ctranslate2",
-    precision: Annotated[Literal["int8", "float32"], typer.Option(help="CTranslate2's weights.")] = "int8",
+    precision: Annotated[
+        Literal["int8", "bfloat16", "float32"], typer.Option(help="float32 takes the place of one that is not native.")
+    ] = "int8",
     encoding: Annotated[str, typer.Option(help="The encoding of FILE. The output is UTF-8.")] = "utf-8",
 ) -> None:
     """Translate a file to stdout, one line for each line.
@@ -27,7 +27,6 @@ def translate(
     from sturdymt.environment import available_cores
     from sturdymt.inference.translator import Translator
     from sturdymt.tracking.store import model_folder
-    from sturdymt_models.text import chunks
 
     settings = Decoding(beam=beam, length_penalty=length_penalty, decoder=decoder, precision=precision)
     with model_folder(model) as folder:
@@ -35,7 +34,8 @@ def translate(
     typed = file == "-" and sys.stdin.isatty()
     with progress(hidden=typed or sys.stdout.isatty()) as bars:
         task = bars.add_task("translating lines", total=None)
-        for lines in chunks(read_lines(file, encoding), 1 if typed else CHUNK_LINES):
-            sys.stdout.buffer.write("".join(f"{line}\n" for line in translator.translate(lines)).encode())
+        sources = read_lines(file, encoding)
+        for lines in (translator.translate([line]) for line in sources) if typed else translator.stream(sources):
+            sys.stdout.buffer.write("".join(f"{line}\n" for line in lines).encode())
             sys.stdout.buffer.flush()
             bars.advance(task, len(lines))

@@ -88,7 +88,9 @@ class Decoding(Section):
     beam: int = Field(4, ge=1, le=64, description="Beam size.")
     length_penalty: float = Field(0.6, ge=0, le=4, description="A hypothesis scores log p / length ** this.")
     decoder: Literal["ctranslate2", "torch"] = Field("ctranslate2", description="The beam search. ConvT takes torch.")
-    precision: Literal["int8", "float32"] = Field("int8", description="CTranslate2's weights. torch uses float32.")
+    precision: Literal["int8", "bfloat16", "float32"] = Field(
+        "int8", description="float32 takes the place of one that the decoder lacks. For ConvT, int8 means bfloat16."
+    )
 
 
 class Cluster(Section):

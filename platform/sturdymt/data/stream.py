@@ -1,5 +1,6 @@
 """Training batches. Step n's batch is a function of the seed and n, so there is no place in the data to save."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -20,23 +21,24 @@ class BatchOrder:
 
     def __init__(self, source: Ints, target: Ints, max_tokens: int, batch_tokens: int, seed: tuple[int, ...]) -> None:
         longer = np.maximum(source, target).astype(np.int64)
-        self._lines = np.flatnonzero(longer <= max_tokens)
-        self._rank = (longer * (max_tokens + 1) + target)[self._lines]
+        self.lines = np.flatnonzero(longer <= max_tokens)
+        self._rank = (longer * (max_tokens + 1) + target)[self.lines]
         # Sorted lengths are the same in every epoch, so the cuts between batches are too.
-        if not len(self._lines):
+        if not len(self.lines):
             raise UserError(f"Every training pair has a side over segmentation.max_tokens={max_tokens}. Raise it.")
-        tokens = np.sort(longer[self._lines] + 1).cumsum()
+        tokens = np.sort(longer[self.lines] + 1).cumsum()
         batches = -(-tokens[-1] // batch_tokens)
         self._cuts = np.flatnonzero(np.diff((tokens - 1) * batches // tokens[-1])) + 1
+        self.steps = len(self._cuts) + 1  # in an epoch
         self._seed, self._epoch = seed, -1
         self._batches: list[Ints] = []
 
     def at(self, index: int) -> tuple[int, Ints]:
         """The epoch and the line numbers of a batch, counting from 0."""
-        epoch, place = divmod(index, len(self._cuts) + 1)
+        epoch, place = divmod(index, self.steps)
         if epoch != self._epoch:
             random = np.random.default_rng([*self._seed, epoch])
-            batches = np.split(self._lines[np.argsort(self._rank + random.random(len(self._rank)))], self._cuts)
+            batches = np.split(self.lines[np.argsort(self._rank + random.random(len(self._rank)))], self._cuts)
             self._epoch, self._batches = epoch, [batches[i] for i in random.permutation(len(batches))]
         return epoch, self._batches[place]
 
@@ -58,6 +60,16 @@ class Stream:
         self._frozen = data.noisy and [read_encoded(root / data.noisy.path, n) for n in ("source", "corrections")]
         fresh = config.method.noisy and config.noise.fresh
         self._noiser = make_noiser(root, config, data.corpus, data.errors) if fresh else None
+
+    @property
+    def epoch_steps(self) -> int:
+        return self._order.steps
+
+    def clean_sources(self, tokens: int) -> Iterator[Ragged]:
+        """Each that training can meet, in batches of like lengths with about this many tokens."""
+        lines = self._order.lines[np.argsort(self._source.lengths[self._order.lines], kind="stable")]
+        batch = (self._source.lengths[lines].astype(np.int64) + 1).cumsum() // max(tokens, 1)
+        return map(self._source.take, np.split(lines, np.flatnonzero(np.diff(batch)) + 1))
 
     def part(self, index: int, part: int, parts: int) -> Batch:
         """One of `parts` shares of a batch, which can be empty. Only this share is read and noised."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -72,12 +73,13 @@ class Grid:
 
         translator = Translator(self._folder / "model", self._config.decoding, threads)
         scorers = {split: Scorer([self.references(split)], self._config.target) for split in {c.split for c in missing}}
-        known: dict[str, str] = {}  # a line that noise left alone is translated once
-        for done, condition in enumerate(missing):
+        texts = [self.sources(condition) for condition in missing]
+        distinct = dict.fromkeys(chain.from_iterable(texts))  # a line that noise left alone is translated once
+        arriving = zip(distinct, chain.from_iterable(translator.stream(distinct)), strict=True)
+        known: dict[str, str] = {}
+        for done, (condition, sources) in enumerate(zip(missing, texts, strict=True)):
             report(done, len(missing))
-            sources = self.sources(condition)
-            new = [line for line in sources if line not in known]
-            known.update(zip(new, translator.translate(new), strict=True))
+            known.update(islice(arriving, len(set(sources) - known.keys())))
             translations = [known[line] for line in sources]
             scores = scorers[condition.split].score(translations)
             with written_aside(self._file(condition, "txt")) as aside:

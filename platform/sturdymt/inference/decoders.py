@@ -18,14 +18,16 @@ Batches = Sequence[tuple[Rows, int]]  # each with the most tokens that an output
 class Decoder(Protocol):
     name: str
     precision: str
+    batch_sentences: int
 
-    def __call__(self, batches: Batches) -> Iterator[Rows]: ...
+    def __call__(self, batches: Batches) -> Iterator[Rows]:
+        """The work may start at once, before the result is read."""
 
 
 class Ctranslate2Decoder:
     """Needs no torch."""
 
-    name = "ctranslate2"
+    name, batch_sentences = "ctranslate2", 64
 
     def __init__(self, folder: Path, sides: Sides, settings: Decoding, threads: int) -> None:
         import ctranslate2
@@ -59,21 +61,27 @@ class Ctranslate2Decoder:
             )
             for batch, limit in batches
         ]
-        for batch in pending:
-            yield [[self._ids[piece] for piece in future.result().hypotheses[0]] for future in batch]
+        return (
+            [[self._ids[piece] for piece in future.result().hypotheses[0]] for future in batch] for batch in pending
+        )
 
 
 class TorchDecoder:
-    name, precision = "torch", "float32"
+    name, batch_sentences = "torch", 256
 
     def __init__(self, folder: Path, settings: Decoding, threads: int) -> None:
         import torch
 
         from sturdymt.inference.weights import load_network
+        from sturdymt_models.devices import has_bf16
 
         torch.set_num_threads(threads)
         self._settings = settings
-        self._network = load_network(folder).requires_grad_(False).to("cuda" if torch.cuda.is_available() else "cpu")
+        device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        # Asked for by name, torch is the exact reference. Standing in for CTranslate2's int8, it should be fast.
+        fast = settings.precision == "bfloat16" or (settings.decoder, settings.precision) == ("ctranslate2", "int8")
+        self.precision = "bfloat16" if fast and has_bf16(device) else "float32"
+        self._network = load_network(folder).requires_grad_(False).to(device, getattr(torch, self.precision))
 
     def __call__(self, batches: Batches) -> Iterator[Rows]:
         from sturdymt_models.search.beam import beam_search

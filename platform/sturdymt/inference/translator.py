@@ -1,6 +1,6 @@
 """Raw text in, raw text out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, groupby
 from pathlib import Path
 
@@ -12,8 +12,10 @@ from sturdymt.inference.decoders import Ctranslate2Decoder, Decoder, Rows, Torch
 from sturdymt.inference.limits import output_limit, split_long
 from sturdymt_models.errors import UserError
 from sturdymt_models.segmentation.sides import Sides, ids_per_token
+from sturdymt_models.text import chunks
 
-BATCH_SENTENCES = 64
+CHUNK_LINES = 4096  # enough to fill batches of like lengths
+FULL_BATCH_LIMIT = output_limit(24)  # longer sentences come in smaller batches, which take about as much memory
 
 
 class Translator:
@@ -33,7 +35,20 @@ class Translator:
 
     def translate(self, lines: Sequence[str]) -> list[str]:
         """One line out for each line in. Blank stays blank, and a long line is split and rejoined."""
-        source, scale = self._sides.source, ids_per_token(self.card.segmentation)
+        return self._start(lines)()
+
+    def stream(self, lines: Iterable[str]) -> Iterator[list[str]]:
+        """The same, a chunk at a time. The next chunk is always queued, so no core waits for reading or writing."""
+        finish = None
+        for chunk in chunks(lines, CHUNK_LINES):
+            finish, earlier = self._start(chunk), finish
+            if earlier:
+                yield earlier()
+        if finish:
+            yield finish()
+
+    def _start(self, lines: Sequence[str]) -> Callable[[], list[str]]:
+        source, scale, size = self._sides.source, ids_per_token(self.card.segmentation), self.decoder.batch_sentences
         segments = [
             [tuple(segment) for segment in split_long(tokens, self.card.max_tokens * scale, source)]
             for tokens in source.encode(lines)
@@ -43,7 +58,12 @@ class Translator:
         batches: list[tuple[Rows, int]] = []
         for limit, group in groupby(distinct, key=lambda segment: output_limit(len(segment) // scale)):
             rows = [list(segment) for segment in group]
-            batches += [(rows[at : at + BATCH_SENTENCES], limit) for at in range(0, len(rows), BATCH_SENTENCES)]
-        outputs = chain.from_iterable(map(self._sides.target.decode, self.decoder(batches)))
-        texts = dict(zip(distinct, outputs, strict=True))
-        return [" ".join(filter(None, (texts[segment] for segment in line))) for line in segments]
+            step = max(1, size * min(limit, FULL_BATCH_LIMIT) // limit)
+            batches += [(rows[at : at + step], limit) for at in range(0, len(rows), step)]
+        decoded = self.decoder(batches)
+
+        def finish() -> list[str]:
+            texts = dict(zip(distinct, chain.from_iterable(map(self._sides.target.decode, decoded)), strict=True))
+            return [" ".join(filter(None, (texts[segment] for segment in line))) for line in segments]
+
+        return finish

@@ -8,7 +8,7 @@ from sturdymt.files import file_md5
 from sturdymt.sweep.plugins import plugin_files
 
 # Of the network, the batch stream, the optimisers and the loop. Raise it when they give other weights.
-TRAINING_VERSION = 1
+TRAINING_VERSION = 2
 
 
 def training_settings(root: Path, config: Config) -> dict[str, Any]:

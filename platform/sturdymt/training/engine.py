@@ -2,6 +2,7 @@
 
 import os
 import socket
+from contextlib import nullcontext
 from typing import Any
 
 import deepspeed
@@ -11,6 +12,7 @@ from torch import Tensor, distributed, nn
 
 from sturdymt.config.schema import Config
 from sturdymt.training.hardware import Hardware
+from sturdymt.training.masters import Masters
 from sturdymt.training.optimizers import make_optimizer
 
 # Otherwise the first start compiles a shared-memory all-reduce, which takes half a minute and needs a compiler.
@@ -36,10 +38,10 @@ class Engine:
 
     def __init__(self, objective: nn.Module, config: Config, hardware: Hardware) -> None:
         self.rank, self.ranks = distributed.get_rank(), distributed.get_world_size()
-        self.device, self.accumulation = hardware.device, config.cluster.accumulation
+        self.hardware, self.device, self.accumulation = hardware, hardware.device, config.cluster.accumulation
         self._zero = config.cluster.zero
         self._parameters = dict(objective.named_parameters())
-        exact = {name: parameter.detach().clone() for name, parameter in self._parameters.items()}
+        exact = {name: parameter.detach().clone() for name, parameter in self._parameters.items() if self._zero}
         objective.to(hardware.device)
         self._optimizer = make_optimizer(objective, config.train, hardware.dtype)
         self._engine = deepspeed.initialize(
@@ -48,11 +50,10 @@ class Engine:
         self._engine.train()
         if self.ranks == 1 and not self._zero:
             self._engine.enable_backward_allreduce = False  # it would copy every gradient to average it with nothing
-        # In bf16 without ZeRO, the optimiser holds fp32 masters in place of the parameters.
-        wrapper = self._engine.optimizer
-        groups = zip(wrapper.fp16_groups, wrapper.fp32_groups, strict=True) if hasattr(wrapper, "fp32_groups") else ()
-        self._masters = {id(low): master for group in groups for low, master in zip(*group, strict=True)}
-        self.load({WEIGHTS: exact})  # DeepSpeed makes its masters from weights that it has already rounded
+        if self._zero:
+            self.load({WEIGHTS: exact})  # DeepSpeed makes its masters from weights that it has already rounded
+        else:
+            self._masters = Masters(self._optimizer, hardware.dtype, config.train.clip)
 
     def set_rate(self, rate: float) -> None:
         for group in self._optimizer.param_groups:
@@ -64,14 +65,15 @@ class Engine:
     def update(self, loss: Tensor) -> None:
         """`loss` is this part's share of the global loss. The last part of a step changes the weights."""
         self._engine.backward(loss * (self.ranks * self.accumulation))  # DeepSpeed averages over both
-        self._engine.step()
+        ours = not self._zero and self._engine.is_gradient_accumulation_boundary()
+        with self._masters.updating() if ours else nullcontext():
+            self._engine.step()
         if self._engine.global_steps == 1 and hasattr(self._engine.optimizer, "_relink_hp_params_optimizer_state"):
             # ZeRO 1 and 2 link parameters to their moments when only the first group has any.
             self._engine.optimizer._relink_hp_params_optimizer_state()
 
     def total(self, values: Tensor) -> Tensor:
         """The sum over all ranks."""
-        values = values.to(self.device, non_blocking=True)
         if self.ranks > 1:
             distributed.all_reduce(values)
         return values
@@ -131,7 +133,7 @@ class Engine:
 
     def _get(self, parameter: Tensor, key: str) -> Any:
         if not self._zero:
-            master = self._masters.get(id(parameter), parameter)
+            master = self._masters[parameter]
             return master if key == WEIGHTS else self._optimizer.state[master].get(key)
         if key == WEIGHTS:
             return sharded.safe_get_full_fp32_param(parameter)
@@ -141,14 +143,17 @@ class Engine:
 def _settings(config: Config, hardware: Hardware) -> dict[str, Any]:
     cluster, bucket = config.cluster, 25_000_000  # elements; the default sets aside 2 GB whatever the model's size
     zero: dict[str, Any] = {"stage": cluster.zero, "reduce_bucket_size": bucket, "allgather_bucket_size": bucket}
+    in_bf16 = hardware.dtype == torch.bfloat16
     if cluster.offload:
         place = {"device": "cpu", "pin_memory": hardware.device.type == "cuda"}
         zero |= {"offload_optimizer": place} | ({"offload_param": place} if cluster.zero == 3 else {})
     return {
         "train_micro_batch_size_per_gpu": 1,  # required, and unused: batches are counted in tokens
         "gradient_accumulation_steps": cluster.accumulation,
-        "gradient_clipping": config.train.clip,
-        "bf16": {"enabled": hardware.dtype == torch.bfloat16},
+        # Without ZeRO, these two are left to `Masters`.
+        "gradient_clipping": config.train.clip if cluster.zero else 0,
+        "bf16": {"enabled": in_bf16 and cluster.zero > 0},
+        "communication_data_type": "bf16" if in_bf16 else "fp32",
         "zero_optimization": zero,
         "zero_force_ds_cpu_optimizer": False,  # DeepSpeed's own would have to be compiled
         "timers": {"throughput": {"enabled": False}},

@@ -16,6 +16,7 @@ from sturdymt.training.hardware import Hardware
 from sturdymt.training.loop import AVERAGE, train
 from sturdymt_models.architectures.networks import make_network
 from sturdymt_models.architectures.transformer import Transformer
+from sturdymt_models.objectives.translation import Translation
 
 
 class Trained(NamedTuple):
@@ -35,14 +36,18 @@ def fit(
 
     With `until`, it pauses after that step, and another call goes on from there.
     """
-    hardware = Hardware.choose(config.cluster)
-    join_ranks(hardware)
-    hardware = hardware.agreed()
     torch.manual_seed(config.seed)
     network = baseline or make_network(config.model, *stream.sides.sizes)
-    objective = resolve_name(config.method.target)(network, config.train.label_smoothing, **config.method.arguments)
-    with closing(Engine(objective, config, hardware)) as engine:
+    objective, engine = set_up(config, network)
+    with closing(engine):
         final = train(engine, objective, stream, config, checkpoints, report, until)
     chosen = final.state.get(AVERAGE, final.state[WEIGHTS])
     weights = {name: chosen[f"model.{name}"] for name, _ in network.named_parameters()}
-    return Trained(weights, {"hardware": hardware.description | {"ranks": engine.ranks}, "curve": final.curve})
+    return Trained(weights, {"hardware": engine.hardware.description | {"ranks": engine.ranks}, "curve": final.curve})
+
+
+def set_up(config: Config, network: Transformer) -> tuple[Translation, Engine]:
+    hardware = Hardware.choose(config.cluster)
+    join_ranks(hardware)
+    objective = resolve_name(config.method.target)(network, config.train.label_smoothing, **config.method.arguments)
+    return objective, Engine(objective, config, hardware.agreed())

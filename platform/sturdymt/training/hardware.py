@@ -10,6 +10,7 @@ from typing import Self
 import torch
 
 from sturdymt.config.schema import Cluster
+from sturdymt_models.devices import has_bf16
 from sturdymt_models.errors import UserError
 
 
@@ -25,13 +26,11 @@ class Hardware:
             torch.cuda.set_device(device)
             torch.cuda.set_per_process_memory_fraction(min(cluster.gpus or 1.0, 1.0), device)
             torch.backends.cuda.enable_cudnn_sdp(False)  # it plans anew for each shape, and ours change every step
-            native = torch.cuda.is_bf16_supported(including_emulation=False)
         elif cluster.gpus:
             raise UserError(f"cluster.gpus={cluster.gpus:g}, and torch finds no GPU here. Run `sturdy doctor`.")
         else:
             device = torch.device("cpu")
-            # Elsewhere torch emulates bf16, tens of times slower than fp32.
-            native = torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.cpu._is_avx512_bf16_supported()
+        native = has_bf16(device)
         if cluster.precision == "bf16" and not native:
             raise UserError(f"This machine's {device.type} has no native bf16. Set cluster.precision=auto.")
         return cls(device, torch.bfloat16 if native and cluster.precision != "fp32" else torch.float32)

@@ -17,6 +17,7 @@ from sturdymt.training.curve import Point, diverged, points_apart
 from sturdymt.training.engine import WEIGHTS, Engine
 from sturdymt.training.schedules import learning_rate
 from sturdymt_models.batch import Batch
+from sturdymt_models.devices import to_device
 from sturdymt_models.objectives.translation import Translation
 from sturdymt_models.ragged import Ragged
 from sturdymt_models.segmentation.symbols import UNK
@@ -40,25 +41,21 @@ def train(
     phase, last = config.phase, until or config.phase.steps
     averaged = phase.averaged_steps[::-1] if phase.average > 1 else range(0)
 
-    def run_step(step: int, rate: float) -> dict[str, Tensor]:
-        # Seeding each step leaves no random state to save.
-        torch.manual_seed(int(np.random.SeedSequence([config.seed, step, engine.rank]).generate_state(1)[0]))
-        engine.set_rate(rate)
-        first, parts = engine.rank * engine.accumulation, engine.ranks * engine.accumulation
-        return _step(engine, objective, [stream.part(step - 1, first + i, parts) for i in range(engine.accumulation)])
-
-    done, curve, mean = 0, [], {}
+    done, curve, mean, started = 0, [], {}, time.perf_counter()
+    preview(engine, objective, stream, config)
     if checkpoint := _latest(engine, checkpoints):
         done, curve, mean = checkpoint.step, checkpoint.curve, checkpoint.state.get(AVERAGE, {})
         curve[-1]["resumed"] = 1
         engine.load({WEIGHTS: checkpoint.state[WEIGHTS]})
-        run_step(done, rate=0)  # spreads the masters to the working weights, and makes room for the moments
+        # This spreads the masters to the working weights, and makes room for the moments.
+        take_step(engine, objective, stream, config.seed, done, rate=0)
         engine.load({key: part for key, part in checkpoint.state.items() if key != AVERAGE}, done)
+        started = time.perf_counter()
 
-    window, started = [], time.perf_counter()
+    window = []
     for step in range(done + 1, last + 1):
         rate = learning_rate(phase, step)
-        window.append(run_step(step, rate))
+        window.append(take_step(engine, objective, stream, config.seed, step, rate))
         saving = step % config.train.checkpoint_every == 0 or step == last
         if saving or step % points_apart(phase.steps) == 0:
             curve.append({"step": step, "learning_rate": rate} | _summarise(engine, window, started))
@@ -80,12 +77,25 @@ def train(
     return checkpoint
 
 
-def _step(engine: Engine, objective: Translation, parts: list[Batch]) -> dict[str, Tensor]:
+def preview(engine: Engine, objective: Translation, stream: Stream, config: Config) -> None:
+    if config.phase.steps > stream.epoch_steps * engine.ranks:
+        objective.preview(stream.clean_sources(config.train.batch_tokens // (engine.ranks * engine.accumulation)))
+
+
+def take_step(
+    engine: Engine, objective: Translation, stream: Stream, seed: int, step: int, rate: float
+) -> dict[str, Tensor]:
     """One update. Each term is divided by its count over the global batch, so the split into parts changes nothing."""
+    # Seeding each step leaves no random state to save.
+    torch.manual_seed(int(np.random.SeedSequence([seed, step, engine.rank]).generate_state(1)[0]))
+    engine.set_rate(rate)
+    first, count = engine.rank * engine.accumulation, engine.ranks * engine.accumulation
+    parts = [stream.part(step - 1, first + index, count) for index in range(engine.accumulation)]
     own: Counter[str] = Counter()
     for part in parts:
         own.update(objective.counts(part))
-    counts = dict(zip(own, engine.total(torch.tensor(list(own.values()))).clamp(min=1), strict=True))
+    totals = engine.total(to_device(np.array(list(own.values())), engine.device))
+    counts = dict(zip(own, totals.clamp(min=1), strict=True))
     shares = []
     for part in parts:
         sums = engine.forward(part or _STAND_IN)

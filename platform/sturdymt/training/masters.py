@@ -1,0 +1,42 @@
+"""fp32 master weights and gradient clipping, for training without ZeRO.
+
+DeepSpeed's own look at each gradient from the host, which on a GPU waits for the device twice for every tensor.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor, nn
+
+
+class Masters:
+    """Gives `optimizer` fp32 stand-ins for its parameters, and keeps the two in step around each update."""
+
+    def __init__(self, optimizer: torch.optim.Optimizer, dtype: torch.dtype, clip: float) -> None:
+        self._working: list[Tensor] = [parameter for group in optimizer.param_groups for parameter in group["params"]]
+        self._exact = [nn.Parameter(parameter.data) for parameter in self._working]  # in fp32, the same memory
+        self._clip, self._of = clip, dict(zip(self._working, self._exact, strict=True))
+        for group in optimizer.param_groups:
+            group["params"] = [self._of[parameter] for parameter in group["params"]]
+        for parameter in self._working:
+            parameter.data = parameter.data.to(dtype)
+        self._gradients = [torch.empty_like(master) for master in self._exact] if dtype != torch.float32 else None
+
+    def __getitem__(self, parameter: Tensor) -> Tensor:
+        return self._of[parameter]
+
+    @contextmanager
+    def updating(self) -> Iterator[None]:
+        """The optimiser's step goes inside."""
+        gradients = [torch.zeros_like(weight) if weight.grad is None else weight.grad for weight in self._working]
+        if self._gradients:
+            torch._foreach_copy_(self._gradients, gradients)
+        for master, gradient in zip(self._exact, self._gradients or gradients, strict=True):
+            master.grad = gradient
+        if self._clip:
+            nn.utils.clip_grad_norm_(self._exact, self._clip, foreach=True)
+        yield
+        if self._gradients:
+            with torch.no_grad():
+                torch._foreach_copy_(self._working, list(self._exact))
