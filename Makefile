@@ -3,7 +3,7 @@ BIN := .venv/bin
 # dvc.yaml calls `sturdy` by name.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: quickstart install test test-slow test-cluster lint constraints
+.PHONY: quickstart install test test-slow test-cluster bench lint constraints
 
 quickstart: install
 	$(BIN)/dvc repro
@@ -26,6 +26,10 @@ test-slow: install
 # Needs root, iproute2, PostgreSQL and SeaweedFS: see docs/cluster.md.
 test-cluster: install
 	$(BIN)/pytest -m 'not gpu' tests/cluster tests/test_gpu.py
+
+# ONLY=train,noise picks benchmarks, and ROUNDS=5 repeats them more often: see docs/performance.md.
+bench: install
+	$(BIN)/python -m benchmarks $(if $(ONLY),--only $(ONLY)) $(if $(ROUNDS),--rounds $(ROUNDS))
 
 lint: install
 	$(BIN)/ruff check .

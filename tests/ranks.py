@@ -1,7 +1,8 @@
 """One rank of the training loop, with no Ray, MLflow, Hydra or DVC. The `on_ranks` fixture starts it.
 
 A job is a method, and overrides for the config's sections. It can `keep` its checkpoint of step 8 under a name, or
-`resume` from one. The output holds the weights before (`start/NAME`) and after, and the `steps` that ran.
+`resume` from one. With `no_waiting`, a step in which the host waits for the GPU is an error. The output holds the
+weights before (`start/NAME`) and after, and the `steps` that ran.
 """
 
 import json
@@ -19,8 +20,10 @@ from sturdymt.config.settings import read_yaml
 from sturdymt.data.stages import model_data
 from sturdymt.data.store import Store
 from sturdymt.data.stream import Stream
+from sturdymt.training import loop
 from sturdymt.training.checkpoints import Checkpoints
 from sturdymt.training.fit import fit
+from sturdymt.training.loop import take_step
 from sturdymt_models.architectures.networks import make_network
 
 PHASE = {"steps": 20, "schedule": "noam", "lr": 1e-3, "warmup": 0.2}
@@ -35,6 +38,14 @@ BASE = {
     "evaluation": {"kinds": ["key"], "dev_kind": "key"},
     "cluster": {"precision": "fp32"},
 }
+
+
+def without_waiting(engine, objective, stream, seed, step, rate):
+    torch.cuda.set_sync_debug_mode("error" if step > 10 else "default")  # the first steps build tables
+    try:
+        return take_step(engine, objective, stream, seed, step, rate)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
 
 
 def run(root, out, index, job):
@@ -54,6 +65,7 @@ def run(root, out, index, job):
         if "keep" in job and path.name == "step-000000008.safetensors":
             shutil.copytree(path.parent, root / job["keep"])
 
+    loop.take_step = without_waiting if "no_waiting" in job else take_step
     checkpoints, steps = Checkpoints(root / job["resume"] if "resume" in job else out / str(index), keep), []
     weights |= fit(config, stream, start, checkpoints, lambda curve: steps.append(curve[-1]["step"])).weights
     if os.environ["RANK"] == "0":

@@ -54,3 +54,13 @@ def test_bf16_on_the_cpu_follows_fp32(on_ranks):
     """The same comparison where there is no GPU, which also keeps its tolerance honest."""
     jobs = [{"method": m, "cluster": {"zero": z, "precision": "bf16"}} for m, z in product(METHODS[3:], (0, 1, 3))]
     compare(on_ranks, 1, jobs, gpu=False)
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+def test_the_host_never_waits_in_a_step(on_ranks):
+    jobs = [
+        {"method": method, "train": {"optimizer": optimizer}, "cluster": {"precision": "auto"}, "no_waiting": True}
+        for method, optimizer in product(METHODS, ("adam", "muon"))
+    ]
+    assert [len(found["steps"]) for found in on_ranks(1, jobs, gpu=True)] == [20] * len(jobs)

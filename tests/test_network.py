@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from torch import nn
 from torch.nn import functional
 
+from sturdymt_models.architectures import attention
 from sturdymt_models.architectures.config import TransformerConfig
 from sturdymt_models.architectures.dropout import Dropout
 from sturdymt_models.architectures.output import Output
@@ -90,3 +91,41 @@ def test_dropout_has_its_rate_keeps_the_mean_and_follows_the_seed():
     torch.manual_seed(1)
     assert dropout(ones).equal(first)
     assert dropout.eval()(ones).equal(ones)
+
+
+def test_dropout_onto_a_residual_has_the_gradients_of_the_plain_sum():
+    x, residual, direction = torch.randn(3, 64, 8).unbind()
+    inputs, results = (x.requires_grad_(), residual.requires_grad_()), []
+    for fused in (True, False):
+        torch.manual_seed(0)
+        total = Dropout(0.4)(x, onto=residual) if fused else residual + Dropout(0.4)(x)
+        results.append([total, *torch.autograd.grad(total, inputs, direction)])
+    torch.testing.assert_close(*results)
+
+
+def test_a_dropout_mask_depends_on_no_earlier_call():
+    """A resumed run has made none of the earlier calls."""
+    masks = []
+    for rows in (3, 40_000):
+        torch.manual_seed(0)
+        masks.append(Dropout(0.5)(torch.ones(rows, 64))[:3])
+    assert masks[0].equal(masks[1])
+
+
+@pytest.mark.parametrize("shift", [-300, -60, 60, 300])
+def test_the_loss_survives_logits_that_a_plain_exponential_would_not(shift):
+    torch.manual_seed(0)
+    states, weight, labels = torch.randn(9, 8), torch.randn(20, 8), torch.arange(7)
+    states[:, 0], weight[:, 0] = torch.tensor([shift, *[0] * 8]), 1  # the first row's logits all move by `shift`
+    inputs = states.requires_grad_(), torch.nn.Parameter(weight)
+    fused = Output(inputs[1])(states, labels, 0.1)
+    plain = functional.cross_entropy(states[:7] @ inputs[1].T, labels, label_smoothing=0.1, reduction="sum")
+    ours, theirs = ([loss, *torch.autograd.grad(loss, inputs)] for loss in (fused, plain))
+    torch.testing.assert_close(ours, theirs, rtol=1e-3, atol=1e-3)
+
+
+def test_attention_over_few_keys_and_over_many_is_the_one_in_torch():
+    for keys in (1, 7, attention.SHORT - 1, attention.SHORT):
+        q, k, v, bias = (torch.randn(3, 2, n, d) for n, d in ((5, 4), (keys, 4), (keys, 4), (1, keys)))
+        wanted = functional.scaled_dot_product_attention(q, k, v, bias)
+        torch.testing.assert_close(attention.attend(q, k, v, bias), wanted)

@@ -1,13 +1,19 @@
 """Each method against its definition."""
 
+import inspect
 from copy import deepcopy
+from functools import partial
 
 import pytest
 import torch
+from torch.nn.attention import varlen
 
+from sturdymt.training.masters import Masters
+from sturdymt_models.architectures import attention
 from sturdymt_models.architectures.config import TransformerConfig
 from sturdymt_models.architectures.transformer import Transformer
 from sturdymt_models.batch import Batch
+from sturdymt_models.objectives import cd
 from sturdymt_models.objectives.cd import ControlledDenoising
 from sturdymt_models.objectives.dcd import DualChannel
 from sturdymt_models.objectives.taft import TargetAugmented
@@ -135,3 +141,67 @@ def test_dcd_shares_every_decoder_layer_but_the_last():
         objective(BATCH)[term].backward()
         layers = [*model.decoder, objective.top]
         assert [{p.grad is not None for p in layer.parameters()} for layer in layers] == [{r} for r in reached]
+
+
+def test_a_teacher_that_remembers_gives_the_same_reps_without_running(monkeypatch):
+    objective = ControlledDenoising(model := network(), 0.1, alpha=0.75, beta=0.25)
+    teacher, like, other = objective.teacher, model.embedding.weight, Ragged.of([[5, 6], [8, 9]])
+    wanted, runs = [teacher.reps(sources, like) for sources in (BATCH.clean_source, other)], []
+    batches = [Ragged.of([[8, 9], [7]]), Ragged.of([[10, 11, 12], [5, 6, 7], [5, 6, 7]])]
+    teacher.model.encoder[0].register_forward_pre_hook(lambda *_: runs.append(1))
+    with monkeypatch.context() as patch:
+        patch.setattr(cd, "REMEMBERED_NUMBERS", 4 * 16)
+        objective.preview(batches)
+    assert not runs, "five REPs have no room"
+    objective.preview(batches)
+    torch.testing.assert_close(teacher.reps(BATCH.clean_source, like), wanted[0])
+    assert len(runs) == len(batches)
+    torch.testing.assert_close(teacher.reps(other, like), wanted[1])
+
+
+def variable_length_attention(queries, keys, values, asking, asked, most_asking, most_asked, *, window_size):
+    """What FlashAttention computes, which only a GPU can run."""
+    assert asking.dtype == asked.dtype == torch.int32
+    assert (asking[-1], asked[-1]) == (len(queries), len(keys)), "other rows would hold garbage"
+    assert 0 < asking.diff().min() <= asking.diff().max() <= most_asking
+    assert 0 < asked.diff().min() <= asked.diff().max() <= most_asked
+    parts = [t.split(ends.diff().tolist()) for t, ends in ((queries, asking), (keys, asked), (values, asked))]
+    attend = partial(torch.nn.functional.scaled_dot_product_attention, is_causal=window_size == (-1, 0))
+    return torch.cat([attend(*(t.transpose(0, 1) for t in one)).transpose(0, 1) for one in zip(*parts, strict=True)])
+
+
+OBJECTIVES = [
+    Translation,
+    TargetAugmented,
+    *(partial(method, alpha=0.5, beta=0.5) for method in (ControlledDenoising, DualChannel)),
+]
+
+
+@pytest.mark.parametrize("method", OBJECTIVES)
+def test_the_layout_for_variable_length_attention_gives_the_gradients_of_the_padded_one(method, monkeypatch):
+    objective = method(network().double(), 0.1)
+    padded = torch.autograd.grad(loss(objective), [*objective.parameters()])
+    signature = inspect.signature(varlen.varlen_attn)
+
+    def kernel(*arguments, **options):
+        signature.bind(*arguments, **options)
+        return variable_length_attention(*arguments, **options)
+
+    monkeypatch.setattr(varlen, "varlen_attn", kernel)
+    monkeypatch.setattr(attention, "has_flash", lambda rows, head_dim: True)
+    monkeypatch.setattr(attention, "attend", None)
+    torch.testing.assert_close(torch.autograd.grad(loss(objective), [*objective.parameters()]), padded)
+
+
+@pytest.mark.parametrize("method", OBJECTIVES)
+def test_a_step_reads_nothing_back_from_its_device(method):
+    """The meta device holds no values, so whatever would make the host wait for a GPU fails on it."""
+    objective = method(network(dropout=0.1), 0.1).to("meta")
+    objective.model.output.weight = objective.model.embedding.weight
+    optimizer = torch.optim.SGD(objective.parameters())
+    masters = Masters(optimizer, torch.bfloat16, clip=1)
+    objective.preview([BATCH.clean_source])
+    loss(objective).backward()
+    with masters.updating():
+        optimizer.step()
+    assert {(p.grad.dtype, masters[p].grad.dtype) for p in objective.parameters()} == {(torch.bfloat16, torch.float32)}

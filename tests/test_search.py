@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sturdymt_models.architectures.config import TransformerConfig
 from sturdymt_models.architectures.transformer import Transformer
 from sturdymt_models.ragged import Ragged, join
-from sturdymt_models.search.beam import beam_search
+from sturdymt_models.search.beam import _best_candidates, beam_search
 from sturdymt_models.segmentation.symbols import BOS, EOS, NEVER_OUTPUT
 
 
@@ -57,3 +57,15 @@ def test_a_beam_that_holds_everything_finds_the_best_output(seed, penalty):
 
     outputs = [list(output) for length in (1, 2, 3) for output in product((5, 6, 7), repeat=length)]
     assert beam_search(model.start(Ragged.of([source])), 1, 40, penalty, limit) == [max(outputs, key=score)]
+
+
+@given(st.integers(1, 4), st.integers(1, 5), st.integers(6, 700), st.integers(1, 10), st.integers(0, 99))
+def test_the_best_candidates_are_those_of_a_full_sort(sentences, width, vocabulary, count, seed):
+    torch.manual_seed(seed)
+    scores, log_p = torch.randn(sentences, width), torch.randn(sentences * width, vocabulary)
+    count = min(count, width * vocabulary)
+    found, parents, tokens = _best_candidates(scores, log_p, count)
+    totals = log_p + scores.view(-1, 1)
+    assert found.equal(totals.view(sentences, -1).topk(count).values)
+    assert found.equal(totals[parents, tokens])
+    assert (parents // width == torch.arange(sentences)[:, None]).all()

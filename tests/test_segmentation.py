@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sturdymt.data.demo.corpus import generate
 from sturdymt.inference.limits import split_long
 from sturdymt_models.errors import UserError
-from sturdymt_models.segmentation import counting
+from sturdymt_models.segmentation import bpe, counting
 from sturdymt_models.segmentation.bpe import Bpe, Characters
 from sturdymt_models.segmentation.symbols import EOS, NEVER_OUTPUT, SPACE, UNK
 from sturdymt_models.segmentation.words import Words
@@ -26,6 +26,14 @@ def test_any_text_survives_and_stays_text(segmenter, text):
     (ids,) = segmenter.encode([text])
     assert segmenter.decode([ids]) == [normalise(text)]
     assert not {*ids} & {*NEVER_OUTPUT, EOS}
+
+
+@pytest.mark.parametrize("segmenter", [BPE, CHARACTERS], ids=["bpe", "char"])
+@given(st.lists(TEXTS.map(lambda text: text.replace("\u2581", "")) | st.sampled_from(LINES), max_size=4))
+def test_remembered_words_give_the_pieces_of_sentencepiece(segmenter, lines):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(bpe, "KNOWN_CHARACTERS", 200)  # so it also forgets
+        assert segmenter.encode(lines) == [segmenter._processor.encode(normalise(line)) for line in lines]
 
 
 @given(TEXTS)

@@ -15,6 +15,7 @@ from sturdymt.sweep.graph import graph, make_trials
 from sturdymt.training.checkpoints import Checkpoint, Checkpoints
 from sturdymt.training.fit import fit
 from sturdymt.training.hardware import Hardware
+from sturdymt.training.masters import Masters
 from sturdymt.training.optimizers import make_optimizer
 from sturdymt.training.schedules import learning_rate
 from sturdymt_models.errors import UserError
@@ -57,8 +58,8 @@ def test_muon_follows_the_one_in_torch():
     ours = torch.nn.Sequential(torch.nn.Linear(8, 24), torch.nn.Linear(24, 8), torch.nn.Linear(8, 24))
     theirs = [layer.weight.detach().clone().requires_grad_() for layer in ours]
     start = [weight.detach().clone() for weight in theirs]
-    optimizer = make_optimizer(ours, SimpleNamespace(optimizer="muon", weight_decay=0.1), torch.float32)
-    reference = torch.optim.Muon(theirs, lr=0.01, weight_decay=0.1, adjust_lr_fn="match_rms_adamw")
+    optimizer = make_optimizer(ours, SimpleNamespace(optimizer="muon", momentum=0.9, weight_decay=0.1), torch.float32)
+    reference = torch.optim.Muon(theirs, lr=0.01, momentum=0.9, weight_decay=0.1, adjust_lr_fn="match_rms_adamw")
     for group in optimizer.param_groups:
         group["lr"] = 0.01
     for _ in range(5):
@@ -154,6 +155,19 @@ def test_an_averaged_model_is_the_mean_of_the_last_weights(planned, own_corpus):
     moments = [train(plain, until=step).weights for step in (4, 6, 8)]
     mean = {name: sum(weights[name] for weights in moments) / 3 for name in moments[0]}
     torch.testing.assert_close(train(averaged).weights, mean)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize(("clip", "moved"), [(0, [3, 4]), (10, [3, 4]), (1, [0.6, 0.8])])
+def test_gradients_are_clipped_as_one_vector(dtype, clip, moved):
+    weights = [torch.nn.Parameter(torch.zeros(1)) for _ in range(3)]
+    optimizer = torch.optim.SGD([{"params": weights[:1]}, {"params": weights[1:]}], lr=1)
+    masters = Masters(optimizer, dtype, clip)
+    (-3 * weights[0] - 4 * weights[1]).backward()
+    with masters.updating():
+        optimizer.step()
+    assert [masters[weight].item() for weight in weights] == pytest.approx([*moved, 0])
+    assert all(weight.equal(masters[weight].to(dtype)) for weight in weights)
 
 
 def test_masters_keep_what_bf16_would_round_away(planned, own_corpus):

@@ -1,14 +1,18 @@
 import json
 import shutil
+from itertools import chain
+from operator import length_hint
 
 import pytest
 import torch
 
 from sturdymt.config.schema import Decoding
 from sturdymt.config.sweeps import load_single
+from sturdymt.inference import translator
 from sturdymt.inference.translator import Translator
 from sturdymt.inference.weights import save_model
 from sturdymt_models.architectures.transformer import Transformer
+from sturdymt_models.devices import has_bf16
 from sturdymt_models.errors import UserError
 from sturdymt_models.segmentation.bpe import Bpe
 from sturdymt_models.segmentation.sides import Sides, segmenter
@@ -57,8 +61,8 @@ def test_every_shape_converts(workspace, model, lines, tmp_path, shape):
 
 @pytest.mark.parametrize("decoder", ["ctranslate2", "torch"])
 def test_batched_translation_equals_unbatched(model, lines, decoder):
-    translator = Translator(model, Decoding(decoder=decoder, precision="float32"), 2)
-    assert translator.translate(lines[:30]) == [translator.translate([line])[0] for line in lines[:30]]
+    exact = Translator(model, Decoding(decoder=decoder, precision="float32"), 2)
+    assert exact.translate(lines[:30]) == [exact.translate([line])[0] for line in lines[:30]]
 
 
 def test_n_lines_in_give_n_lines_out(model, demo, run, tmp_path):
@@ -97,3 +101,24 @@ def test_the_quick_commands_never_import_torch(model, run, tmp_path):
         imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
         assert "typer" in imported
         assert not imported & {"torch", "ray", "mlflow", "deepspeed", "dvc"}, command
+
+
+def test_a_stream_gives_every_line_in_order_and_reads_one_chunk_ahead(model, lines, monkeypatch):
+    monkeypatch.setattr(translator, "CHUNK_LINES", 30)
+    source = iter(lines)
+    stream = Translator(model, Decoding(precision="float32"), 2).stream(source)
+    first = next(stream)
+    assert length_hint(source) == len(lines) - 60
+    assert [*first, *chain.from_iterable(stream)] == translate(model, lines, precision="float32")
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="a GPU is chosen first")
+def test_our_search_takes_bf16_only_where_it_is_native(model, lines, monkeypatch):
+    fast = Decoding(decoder="torch", precision="bfloat16")
+    assert Translator(model, Decoding(decoder="torch"), 2).decoder.precision == "float32"
+    if has_bf16(torch.device("cpu")):
+        rounded, exact = Translator(model, fast, 2), translate(model, lines, decoder="torch")
+        assert rounded.decoder.precision == "bfloat16"
+        assert sum(a == b for a, b in zip(rounded.translate(lines), exact, strict=True)) >= 0.8 * len(lines)
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    assert Translator(model, fast, 2).decoder.precision == "float32"

@@ -1,5 +1,6 @@
 """This process's surroundings, and the libraries' defaults that must change before they are imported."""
 
+import gc
 import json
 import os
 import sys
@@ -31,6 +32,11 @@ def set_defaults() -> None:
     }
     for name, value in (_PRIVATE | TUNED | submitted).items():
         os.environ.setdefault(name, value)
+
+
+def collect_less() -> None:
+    """Torch, MLflow and their like make a million lasting objects, which Python's collector would scan many times."""
+    gc.set_threshold(100_000)
 
 
 def available_cores() -> int:

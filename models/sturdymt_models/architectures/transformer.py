@@ -12,6 +12,7 @@ from sturdymt_models.architectures.config import TransformerConfig
 from sturdymt_models.architectures.dropout import Dropout
 from sturdymt_models.architectures.output import Output
 from sturdymt_models.architectures.packing import Packed
+from sturdymt_models.devices import to_device
 from sturdymt_models.ragged import Ragged, join
 from sturdymt_models.segmentation.symbols import EOS
 
@@ -24,7 +25,7 @@ def sinusoids(length: int, dim: int, device: torch.device, dtype: torch.dtype) -
     """[length, dim]: sines in the first half, cosines in the second."""
     with torch.inference_mode(False):
         angles = torch.arange(length)[:, None] * 10000 ** (-torch.arange(0, dim, 2) / dim)
-        return torch.cat([angles.sin(), angles.cos()], dim=1).to(device, dtype)
+        return to_device(torch.cat([angles.sin(), angles.cos()], dim=1).numpy(), device).to(dtype)
 
 
 class Sublayer(nn.Module):

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -15,6 +16,7 @@ from sturdymt_models.text import normalise
 
 # SentencePiece writes a space as U+2581, so a real U+2581 travels as a noncharacter, which text does not hold.
 _BLOCK, _STAND_IN = "\u2581", "\ufdd0"
+KNOWN_CHARACTERS = 1 << 18  # of the words whose pieces are remembered
 
 
 class Bpe:
@@ -25,6 +27,8 @@ class Bpe:
 
     def __init__(self, proto: bytes) -> None:
         self._proto = proto
+        self._known: dict[str, list[int]] = {}
+        self._held = 0  # characters in its keys
         self._processor = sentencepiece.SentencePieceProcessor(model_proto=proto)
         self.pieces: list[str] = self._processor.id_to_piece(list(range(len(self._processor))))
 
@@ -69,7 +73,14 @@ class Bpe:
         return len(self.pieces)
 
     def encode(self, lines: Iterable[str]) -> list[list[int]]:
-        return self._processor.encode([_prepare(line) for line in lines], num_threads=1)
+        """No piece spans a space, so each distinct word is segmented once."""
+        rows = [_prepare(line).split(" ") for line in lines]
+        if self._held > KNOWN_CHARACTERS:
+            self._known, self._held = {}, 0
+        new = [*set(chain.from_iterable(rows)).difference(self._known)]
+        self._known.update(zip(new, self._processor.encode(new, num_threads=1), strict=True))
+        self._held += sum(map(len, new))
+        return [[*chain.from_iterable(map(self._known.__getitem__, words))] for words in rows]
 
     def decode(self, rows: Sequence[Sequence[int]]) -> list[str]:
         """One line for each row, even if a model spells a line break in bytes."""

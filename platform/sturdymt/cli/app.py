@@ -1,5 +1,7 @@
 """The entry point: registers the commands and turns a user's mistake into a short message."""
 
+import atexit
+import gc
 import signal
 import sys
 
@@ -14,6 +16,7 @@ from sturdymt.cli.score import score
 from sturdymt.cli.sweep import job, stage, sweep, train
 from sturdymt.cli.translate import translate
 from sturdymt.cli.workspace import init, ui
+from sturdymt.environment import collect_less
 from sturdymt_models.errors import UserError
 
 app = typer.Typer(
@@ -33,6 +36,8 @@ def main() -> None:
     for stop in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(stop) == signal.SIG_DFL:
             signal.signal(stop, signal.default_int_handler)
+    collect_less()
+    atexit.register(gc.freeze)  # spares a last scan of everything
     try:
         app()
     except UserError as error:

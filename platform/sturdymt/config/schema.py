@@ -74,6 +74,7 @@ class Phase(Section):
 class Train(Phase):
     batch_tokens: int = Field(ge=16, description="Tokens in a step over all ranks, counting each pair's longer side.")
     optimizer: Literal["adam", "muon"] = Field(description="Adam alone, or Muon for the layers' matrices.")
+    momentum: float = Field(0.95, ge=0, lt=1, description="Muon's. A run of a few hundred steps gains from 0.85.")
     weight_decay: float = Field(0, ge=0, description="Decoupled weight decay on matrices.")
     clip: float = Field(1, ge=0, description="The largest gradient norm; 0 for no clipping.")
     label_smoothing: float = Field(0.1, ge=0, lt=1, description="Label smoothing.")

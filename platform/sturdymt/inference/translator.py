@@ -1,5 +1,6 @@
 """Raw text in, raw text out."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, groupby
 from pathlib import Path
@@ -39,13 +40,12 @@ class Translator:
 
     def stream(self, lines: Iterable[str]) -> Iterator[list[str]]:
         """The same, a chunk at a time. The next chunk is always queued, so no core waits for reading or writing."""
-        finish = None
+        queued: deque[Callable[[], list[str]]] = deque()
         for chunk in chunks(lines, CHUNK_LINES):
-            finish, earlier = self._start(chunk), finish
-            if earlier:
-                yield earlier()
-        if finish:
-            yield finish()
+            queued.append(self._start(chunk))
+            if len(queued) > 1:
+                yield queued.popleft()()
+        yield from (finish() for finish in queued)
 
     def _start(self, lines: Sequence[str]) -> Callable[[], list[str]]:
         source, scale, size = self._sides.source, ids_per_token(self.card.segmentation), self.decoder.batch_sentences

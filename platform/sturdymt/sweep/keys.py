@@ -15,6 +15,7 @@ def training_settings(root: Path, config: Config) -> dict[str, Any]:
     """Without the data and the baseline. The hardware's shape is left out, since the batch is global."""
     method, phase = config.method, config.phase
     schedule = set(Phase.model_fields) - phase.ignored
+    unused = [] if config.train.optimizer == "muon" else ["momentum"]
     return {
         "version": TRAINING_VERSION,
         "direction": config.direction,
@@ -24,7 +25,7 @@ def training_settings(root: Path, config: Config) -> dict[str, Any]:
         "method": method.model_dump(),
         "plugin": {name: file_md5(file) for name, file in plugin_files(root, method.target).items()},
         "phase": phase.model_dump(include=schedule),
-        "train": config.train.model_dump(exclude={*Phase.model_fields, "checkpoint_every"}),
+        "train": config.train.model_dump(exclude={*Phase.model_fields, "checkpoint_every", *unused}),
         "precision": config.cluster.precision,
     }
 

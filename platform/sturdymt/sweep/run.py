@@ -71,8 +71,7 @@ def run_plan(
     prepare_trials(workspace, plan.trials, storage, force)
     with Claims(workspace, storage) as claims, tracker.running(claims):
         outcome, halving = _Outcome(tracker, display), Halving(plan.strategy.stopping, storage)
-        with ExitStack() as stack:
-            launch = cache(lambda: stack.enter_context(launcher(plan, storage, claims)))  # only if there is work
+        with launcher(plan, storage, claims) as launch:
             further = further_rounds(workspace, plan, outcome.score, display.say)
             for turn, trials in enumerate(chain([plan.trials[:]], further)):
                 if turn:
@@ -80,7 +79,7 @@ def run_plan(
                 display.planned(trials)
                 halving.enter(trials)
                 if unfinished := outcome.begin(trials, halving):
-                    launch()(unfinished, halving, outcome)
+                    launch(unfinished, halving, outcome)
         ids = tracker.run_ids()
         results = [Result(t, ids.get(t, ""), outcome.errors.get(t), outcome.stops.get(t)) for t in plan.trials]
         if plan.name:
@@ -91,6 +90,19 @@ def run_plan(
 
 @contextmanager
 def on_ray(plan: Plan, storage: Storage | None, claims: Claims) -> Iterator[Launch]:
+    """Ray takes seconds to start, so it does only once there is something to schedule."""
+    with ExitStack() as stack, in_process(plan, storage, claims) as here:
+        tune = cache(lambda: stack.enter_context(_tuner(plan, storage, claims)))
+
+        def launch(trials: list[Trial], halving: Halving, listener: Listener) -> None:
+            in_turn = not ray_job() and (len(trials) == 1 or available_cores() <= MOST_THREADS)
+            (here if in_turn and all(trial.trained for trial in trials) else tune())(trials, halving, listener)
+
+        yield launch
+
+
+@contextmanager
+def _tuner(plan: Plan, storage: Storage | None, claims: Claims) -> Iterator[Launch]:
     from sturdymt.sweep.connection import job_ray, local_ray
 
     with job_ray() if ray_job() else local_ray():
@@ -102,7 +114,7 @@ def on_ray(plan: Plan, storage: Storage | None, claims: Claims) -> Iterator[Laun
 
 @contextmanager
 def in_process(plan: Plan, storage: Storage | None, claims: Claims) -> Iterator[Launch]:
-    """For `sturdy train`, which stops nothing early."""
+    """For `sturdy train` and for scoring alone, which stop nothing early."""
 
     def launch(trials: list[Trial], halving: Halving, listener: Listener) -> None:
         threads = trials[0].config.cluster.cpus or min(available_cores(), MOST_THREADS)

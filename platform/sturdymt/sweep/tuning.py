@@ -10,6 +10,7 @@ from ray import tune
 from ray.tune.experiment import Trial as TuneTrial
 from ray.tune.integration.ray_train import TuneReportCallback
 
+from sturdymt.environment import collect_less
 from sturdymt.sweep.halving import Halving
 from sturdymt.sweep.placement import Placement, place
 from sturdymt.sweep.site import Site, machines
@@ -49,6 +50,7 @@ def tune_trials(site: Site, claims: Claims, trials: list[Trial], halving: Halvin
 
 def _work(config: dict[str, Any], trials: dict[str, Trial], site: Site, placement: Placement) -> None:
     """One rank trains in Tune's own actor, which is reused; starting a worker group takes many seconds."""
+    collect_less()
     trial, until, failure = trials[config["key"]], config["until"], None
     try:
         if site.trained(trial) or placement.ranks == 1:

@@ -6,6 +6,7 @@ interruptions, a write can be repeated, and a store that lacks the run gets all 
 
 import json
 import shutil
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -32,6 +33,7 @@ _IDENTITY, _LOGGED, _SWEEP, _ERROR = "sturdy.identity", "sturdy.logged", "sturdy
 _OWNER, _PLACE, _SCORING = "sturdy.owner", "sturdy.place", "sturdy.scoring"
 _PARENT, _STOPPED = "mlflow.parentRunId", "sturdy.stopped"
 _REPORT_FILES = ("results.csv", "tables.md", "tables.tex", "metrics.json", "plots/*.svg", "plots/*.pdf")
+_CURVE_SECONDS = 10  # between writes of a curve, each of which takes a core from training
 _POINTS_AT_ONCE = 50  # MLflow splits a batch of over 1,000 metrics, and half a point must never be logged
 
 
@@ -50,6 +52,8 @@ class Tracker:
         self._owner: dict[str, str] = {}
         self._ids: dict[Trial, str] = {}
         self._open: set[Trial] = set()
+        self._held: dict[Trial, list[Point]] = {}
+        self._due: dict[Trial, float] = {}
         self._failed = False
 
     @property
@@ -67,6 +71,8 @@ class Tracker:
         try:
             yield
         except BaseException as error:
+            for trial in list(self._held):
+                self._release(trial)
             self._backlog.add(partial(self._close, "FAILED" if isinstance(error, Exception) else "KILLED"))
             self._backlog.flush(patience=3)
             raise
@@ -76,13 +82,17 @@ class Tracker:
 
     def updated(self, trial: Trial, update: Update) -> None:
         if update.stage != "waiting":  # then the run is another sweep's
-            self._backlog.add(partial(self._write, trial, partial(self._progress, update.points)))
+            self._held.setdefault(trial, []).extend(update.points)
+            if time.monotonic() >= self._due.get(trial, 0):
+                self._release(trial)
 
     def ended(self, trial: Trial, error: str | None) -> None:
         self._failed |= bool(error)
+        self._release(trial)
         self._backlog.add(partial(self._write, trial, partial(self._end, error)))
 
     def stopped(self, trial: Trial, step: int, bleu: float) -> None:
+        self._release(trial)
         self._backlog.add(partial(self._write, trial, partial(self._stop, step, bleu)))
 
     def run_ids(self) -> dict[Trial, str]:
@@ -92,6 +102,11 @@ class Tracker:
     def log_report(self, folder: Path) -> None:
         self._backlog.add(partial(self._log_report, folder))
         self._backlog.flush()
+
+    def _release(self, trial: Trial) -> None:
+        if (points := self._held.pop(trial, None)) is not None:
+            self._backlog.add(partial(self._write, trial, partial(self._progress, points)))
+            self._due[trial] = time.monotonic() + _CURVE_SECONDS * bool(points)
 
     def _log_report(self, folder: Path) -> None:
         """Only the report's own files go, and not whatever else a user keeps beside them."""

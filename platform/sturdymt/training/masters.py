@@ -35,7 +35,7 @@ class Masters:
         for master, gradient in zip(self._exact, self._gradients or gradients, strict=True):
             master.grad = gradient
         if self._clip:
-            nn.utils.clip_grad_norm_(self._exact, self._clip, foreach=True)
+            nn.utils.clip_grad_norm_(self._exact, self._clip)
         yield
         if self._gradients:
             with torch.no_grad():

@@ -8,7 +8,6 @@ from torch import Tensor, nn
 
 from sturdymt.config.schema import Train
 
-MOMENTUM = 0.95
 # Jordan et al.'s quintic, which drives every singular value to about 1 in five rounds.
 _A, _B, _C, _ROUNDS = 3.4445, -4.7750, 2.0315, 5
 
@@ -23,7 +22,9 @@ def make_optimizer(module: nn.Module, settings: Train, dtype: torch.dtype) -> to
         {"params": [parameter for parameter in rest if parameter.ndim <= 1], "weight_decay": 0.0},
     ]
     adam: dict[str, Any] = {"lr": 0.0, "betas": (0.9, 0.98), "eps": 1e-9, "fused": True}
-    return Muon(groups, dtype, **adam) if settings.optimizer == "muon" else torch.optim.AdamW(groups, **adam)
+    if settings.optimizer == "muon":
+        return Muon(groups, settings.momentum, dtype, **adam)
+    return torch.optim.AdamW(groups, **adam)
 
 
 class Muon(torch.optim.AdamW):
@@ -32,9 +33,9 @@ class Muon(torch.optim.AdamW):
     `torch.optim.Muon` works on one matrix at a time, and in bf16 even where that is emulated.
     """
 
-    def __init__(self, groups: list[dict[str, Any]], dtype: torch.dtype, **adam: Any) -> None:
+    def __init__(self, groups: list[dict[str, Any]], momentum: float, dtype: torch.dtype, **adam: Any) -> None:
         super().__init__(groups, **adam)
-        self._dtype = dtype
+        self._momentum, self._dtype = momentum, dtype
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
@@ -43,8 +44,8 @@ class Muon(torch.optim.AdamW):
         for matrix in group["params"]:
             if not (state := self.state[matrix]):
                 state["momentum"] = torch.zeros_like(matrix)
-            state["momentum"].lerp_(matrix.grad, 1 - MOMENTUM)
-            by_shape[matrix.shape].append((matrix, matrix.grad.lerp_(state["momentum"], MOMENTUM)))  # Nesterov
+            state["momentum"].lerp_(matrix.grad, 1 - self._momentum)
+            by_shape[matrix.shape].append((matrix, matrix.grad.lerp_(state["momentum"], self._momentum)))  # Nesterov
             matrix.grad = None  # so Adam passes over it
         for shape, pairs in by_shape.items():
             updates = orthogonalise(torch.stack([direction for _, direction in pairs]).to(self._dtype))

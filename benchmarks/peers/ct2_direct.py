@@ -1,0 +1,72 @@
+"""CTranslate2 and sacreBLEU called directly, at their fastest settings.
+
+Usage: ct2_direct.py translate MODEL SENTENCEPIECE PRECISION FILE
+       ct2_direct.py score JOB.json
+"""
+
+import json
+import os
+import sys
+from pathlib import Path
+from typing import cast
+
+import ctranslate2
+import sentencepiece
+
+
+class Direct:
+    def __init__(self, model: str, vocabulary: str, precision: str, length_penalty: float = 0.6) -> None:
+        self._length_penalty = length_penalty
+        self._pieces = sentencepiece.SentencePieceProcessor(model_file=vocabulary)
+        cores = len(os.sched_getaffinity(0))
+        self._translator = ctranslate2.Translator(model, compute_type=precision, inter_threads=cores, intra_threads=1)
+
+    def translate(self, lines: list[str]) -> list[str]:
+        """Given the whole file at once, CTranslate2 sorts it by length and keeps every core busy."""
+        results = self._translator.translate_batch(
+            self._pieces.encode(lines, out_type=str),
+            max_batch_size=64,
+            beam_size=4,
+            length_penalty=self._length_penalty,
+        )
+        return self._pieces.decode([result.hypotheses[0] for result in results])
+
+
+def read(path: str) -> list[str]:
+    return Path(path).read_text(encoding="utf-8").split("\n")[:-1]
+
+
+def translate(model: str, vocabulary: str, precision: str, file: str) -> None:
+    print(*Direct(model, vocabulary, precision).translate(read(file)), sep="\n")
+
+
+def score(job_file: str) -> None:
+    """Each of `models` on each of `sets`, with a paired bootstrap on the sets that ask for it.
+
+    The first model is tested against its own clean translations, and the others against the first.
+    """
+    from sacrebleu import BLEU, CHRF
+    from sacrebleu.significance import PairedTest, Result
+
+    job = json.loads(Path(job_file).read_text())
+    references = {path: [read(path)] for path in {entry["reference"] for entry in job["sets"]}}
+    metrics = {path: {"bleu": BLEU(references=r), "chrf": CHRF(references=r)} for path, r in references.items()}
+    translators = [Direct(model, job["vocabulary"], "int8", job["length_penalty"]) for model in job["models"]]
+    found: dict[str, list[float]] = {}
+    clean: dict[str, list[str]] = {}
+    for entry in job["sets"]:
+        sources, reference = read(entry["source"]), entry["reference"]
+        systems = [(str(n), translator.translate(sources)) for n, translator in enumerate(translators)]
+        clean.setdefault(reference, systems[0][1])
+        if entry["significance"]:
+            against = [("clean", clean[reference])] if len(systems) == 1 else []
+            _, table = PairedTest(against + systems, metrics[reference], None, "bs", n_samples=1000)()
+            found[entry["name"]] = [cast(Result, result).score for result in table["BLEU"][len(against) :]]
+        else:
+            scores = [[m.corpus_score(lines, None).score for m in metrics[reference].values()] for _, lines in systems]
+            found[entry["name"]] = [bleu for bleu, _ in scores]
+    print(json.dumps(found))
+
+
+if __name__ == "__main__":
+    {"translate": translate, "score": score}[sys.argv[1]](*sys.argv[2:])  # type: ignore[operator]
