@@ -8,6 +8,7 @@ import os
 import time
 from collections import Counter
 from pathlib import Path
+from random import Random
 
 from benchmarks.machine import THREADS
 from benchmarks.timing import Figures
@@ -18,7 +19,7 @@ from sturdymt.training.hardware import tune_process
 from sturdymt.training.loop import preview, take_step
 from sturdymt_models.architectures.networks import make_network
 
-WARM_UP, STEPS = 3, 10  # the steps are for each round
+WARM_UP, STEPS = 16, 16  # the steps are for each round. Fresh noise is made for 16 at once.
 VARIANTS = {
     "baseline": ["method=continued"],  # the baseline's objective and text, on the batches of the others
     "ft": ["method=ft"],
@@ -64,13 +65,14 @@ def measure(rounds: int) -> Figures:
 
 def _costs(source: Path, target: Path, rounds: int) -> Figures:
     contenders = {name: Contender([*training_only(source, target), *own]) for name, own in VARIANTS.items()}
-    totals: dict[str, Counter[str]] = {name: Counter() for name in contenders}
-    for step in range(1, WARM_UP + rounds * STEPS + 1):
-        for name in list(contenders)[:: -1 if step % 2 else 1]:
-            figures = contenders[name].step(step)
-            totals[name].update(figures if step > WARM_UP else {})
+    order = Random(0)  # whoever goes first builds the kernels for that batch's shapes
+    steps = [
+        {name: contenders[name].step(step) for name in order.sample(list(contenders), len(contenders))}
+        for step in range(1, WARM_UP + rounds * STEPS + 1)
+    ][WARM_UP:]
     for contender in contenders.values():
         contender.engine.close()
+    totals = {name: sum((Counter(step[name]) for step in steps), Counter[str]()) for name in contenders}
     base = totals["baseline"]
     return {
         name: {

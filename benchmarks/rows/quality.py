@@ -11,7 +11,7 @@ from benchmarks.timing import OURS, Figures, compare
 from benchmarks.workload import MULTI30K, QUICK, multi30k, new_workspace, planned, scratch
 
 GOAL = 35
-EOLE_MODEL = {"dim": 128, "heads": 4, "feed_forward": 384, "encoder_layers": 2, "decoder_layers": 2}
+EOLE_MODEL = {"dim": 128, "heads": 2, "feed_forward": 384, "encoder_layers": 2, "decoder_layers": 2}
 
 
 def measure(rounds: int) -> Figures:
@@ -29,9 +29,10 @@ def _ours(seed: int) -> Figures:
 
 
 def _eole(seed: int) -> Figures:
-    phase = eole_phase("model", multi30k() / "train.de", steps=1800, batch_size=1200, rate=5e-3, dropout=0.0)
+    phase = eole_phase("model", multi30k() / "train.de", steps=1450, batch_size=1200, rate=5e-3, dropout=0.0)
+    phase["training"]["label_smoothing"] = 0.2
     like = planned(*MULTI30K, *QUICK)
     with scratch() as folder:
-        trained = eole_train(folder, EOLE_MODEL, 3000, [phase], seed)
+        trained = eole_train(folder, EOLE_MODEL, 4000, [phase], seed)
         scored, bleu = score_directly(folder, [folder / "model-ct2"], folder / "sentencepiece.model", like, False)
     return (trained + scored).figures() | {"dev_bleu": bleu["dev clean 0"][0], "test_bleu": bleu["test clean 0"][0]}

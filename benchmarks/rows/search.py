@@ -8,7 +8,7 @@ from benchmarks.machine import PRECISION
 from benchmarks.timing import Figures, Run
 from benchmarks.workload import decoded_model, workspace
 
-ATTENTION, BATCH = "eager", 64
+ATTENTION, BATCH = "eager", 192
 
 
 def measure(rounds: int) -> Figures:

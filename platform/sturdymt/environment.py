@@ -1,8 +1,10 @@
 """This process's surroundings, and the libraries' defaults that must change before they are imported."""
 
+import ctypes
 import gc
 import json
 import os
+import platform
 import sys
 
 SUBMITTED = "STURDY_SUBMITTED_"  # marks a submitter's variable, which holds on a node that has none of that name
@@ -37,6 +39,20 @@ def set_defaults() -> None:
 def collect_less() -> None:
     """Torch, MLflow and their like make a million lasting objects, which Python's collector would scan many times."""
     gc.set_threshold(100_000)
+
+
+def keep_freed_memory() -> None:
+    """By default glibc hands each large tensor back to the kernel, and the next step faults its pages in again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, top_pad, mmap_threshold, arenas = -1, -2, -3, -8  # a thread's own arena ignores the others
+        libc = ctypes.CDLL(None)
+        for option, size in {
+            mmap_threshold: 1 << 30,
+            trim_threshold: (1 << 31) - 1,
+            top_pad: 1 << 26,
+            arenas: 1,
+        }.items():
+            libc.mallopt(option, size)
 
 
 def available_cores() -> int:

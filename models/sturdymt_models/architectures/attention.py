@@ -92,4 +92,4 @@ class History:
 
     def keep(self, hypotheses: Tensor) -> None:
         assert self._past is not None
-        self._past = self._past[hypotheses]
+        self._past = self._past.index_select(0, hypotheses)

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from sturdymt_models.segmentation.symbols import BOS, EOS, NEVER_OUTPUT
 
-GROUP = 32  # tokens
+GROUPS = 64  # of tokens. A CPU's maximum is fast only across whole vectors.
 
 
 class Decoding(Protocol):
@@ -28,10 +28,11 @@ def beam_search(decoding: Decoding, size: int, beam: int, length_penalty: float,
     """The best output for each of `size` sentences, without EOS and of 1 to `limit` tokens.
 
     A hypothesis ends at its first EOS and scores log p / length ** length_penalty. A sentence is done once `beam`
-    hypotheses have ended.
+    hypotheses have ended, or none that goes on can beat the best that has.
     """
     device = decoding.device
-    best: list[tuple[float, list[int]]] = [(-torch.inf, [])] * size
+    best: list[list[int]] = [[]] * size
+    best_scores = [-torch.inf] * size
     alive = torch.arange(size, device=device)
     ended = torch.zeros(size, dtype=torch.long, device=device)
     prefixes = torch.full((size, 1), BOS, device=device)  # [hypotheses, length]
@@ -46,19 +47,21 @@ def beam_search(decoding: Decoding, size: int, beam: int, length_penalty: float,
         rows, _ = where = ends.nonzero(as_tuple=True)
         outputs = torch.cat([prefixes[parents[where], 1:], tokens[where][:, None]], dim=1).tolist()
         for sentence, total, output in zip(alive[rows].tolist(), scores[where].tolist(), outputs, strict=True):
-            if (score := total / length**length_penalty) > best[sentence][0]:
-                best[sentence] = score, output[:-1] if output[-1] == EOS else output
+            if (score := total / length**length_penalty) > best_scores[sentence]:
+                best_scores[sentence], best[sentence] = score, output[:-1] if output[-1] == EOS else output
         ended += ends.sum(1)
 
-        going = (ended < beam).nonzero().squeeze(1)
+        scores = scores.masked_fill(tokens == EOS, -torch.inf)
+        hopeful = scores.amax(1) / limit**length_penalty > scores.new_tensor(best_scores)[alive]
+        going = ((ended < beam) & hopeful).nonzero().squeeze(1)
         if len(going) == 0 or length == limit:
             break
-        scores, ranks = scores.masked_fill(tokens == EOS, -torch.inf)[going].topk(min(beam, scores.shape[1]))
+        scores, ranks = scores[going].topk(min(beam, scores.shape[1]))
         parents, tokens = parents[going].gather(1, ranks).flatten(), tokens[going].gather(1, ranks).flatten()
         prefixes = torch.cat([prefixes[parents], tokens[:, None]], dim=1)
         decoding.keep(parents, going if len(going) < len(alive) else None)
         alive, ended = alive[going], ended[going]
-    return [output for _, output in best]
+    return best
 
 
 def _best_candidates(scores: Tensor, log_p: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
@@ -67,14 +70,13 @@ def _best_candidates(scores: Tensor, log_p: Tensor, count: int) -> tuple[Tensor,
     A maximum is many times faster than `topk`, and the best candidates all lie in the groups with the best maxima.
     """
     (sentences, width), vocabulary, device = scores.shape, log_p.shape[1], scores.device
-    if missing := -vocabulary % GROUP:
+    if missing := -vocabulary % GROUPS:
         log_p = functional.pad(log_p, (0, missing), value=-torch.inf)
-    grouped = log_p.view(len(log_p), GROUP, -1)  # group g holds the tokens g, g + groups, ...
-    groups, scores = grouped.shape[2], scores.flatten()
-    chosen = (grouped.amax(1) + scores[:, None]).view(sentences, -1).topk(min(count, width * groups)).indices
-    parents, group = chosen // groups + width * torch.arange(sentences, device=device)[:, None], chosen % groups
-    candidates = (grouped[parents, :, group] + scores[parents][..., None]).flatten(1)
+    grouped, scores = log_p.view(len(log_p), -1, GROUPS), scores.flatten()  # group g: tokens g, g + GROUPS, ...
+    chosen = (grouped.amax(1) + scores[:, None]).view(sentences, -1).topk(min(count, width * GROUPS)).indices
+    parents, groups = chosen // GROUPS + width * torch.arange(sentences, device=device)[:, None], chosen % GROUPS
+    candidates = (grouped[parents, :, groups] + scores[parents][..., None]).flatten(1)
     scores, choice = candidates.topk(min(count, candidates.shape[1]))
-    rank = choice // GROUP
-    tokens = choice % GROUP * groups + group.gather(1, rank)
+    rank, place = choice // grouped.shape[1], choice % grouped.shape[1]
+    tokens = place * GROUPS + groups.gather(1, rank)
     return scores, parents.gather(1, rank), tokens.clamp_(max=vocabulary - 1)  # padding scores minus infinity

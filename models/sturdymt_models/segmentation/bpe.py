@@ -84,7 +84,8 @@ class Bpe:
 
     def decode(self, rows: Sequence[Sequence[int]]) -> list[str]:
         """One line for each row, even if a model spells a line break in bytes."""
-        return [normalise(self._processor.decode(row).replace(_STAND_IN, _BLOCK)) for row in rows]
+        texts = self._processor.decode([*rows], num_threads=1) if rows else []
+        return [normalise(text.replace(_STAND_IN, _BLOCK)) for text in texts]
 
     def starts_word(self, token: int) -> bool:
         return self.pieces[token].startswith(_BLOCK)

@@ -15,6 +15,8 @@ from sturdymt_models.errors import UserError
 from sturdymt_models.ragged import Ints, Ragged
 from sturdymt_models.segmentation.sides import ids_per_token
 
+NOISED_AT_ONCE = 1 << 15  # tokens
+
 
 class BatchOrder:
     """Each epoch deals all usable lines into batches of similar lengths, and shuffles the batches."""
@@ -60,6 +62,8 @@ class Stream:
         self._frozen = data.noisy and [read_encoded(root / data.noisy.path, n) for n in ("source", "corrections")]
         fresh = config.method.noisy and config.noise.fresh
         self._noiser = make_noiser(root, config, data.corpus, data.errors) if fresh else None
+        self._steps_at_once = max(1, NOISED_AT_ONCE // config.train.batch_tokens) if fresh else 1
+        self._ahead: dict[tuple[int, int, int], Batch] = {}
 
     @property
     def epoch_steps(self) -> int:
@@ -73,10 +77,20 @@ class Stream:
 
     def part(self, index: int, part: int, parts: int) -> Batch:
         """One of `parts` shares of a batch, which can be empty. Only this share is read and noised."""
-        epoch, lines = self._order.at(index)
-        batch = self._read(lines[part::parts], epoch)
+        if (index, part, parts) not in self._ahead:
+            self._read_ahead(index, part, parts)
+        batch = self._ahead.pop((index, part, parts))
         fits = batch.source.lengths <= self._source_limit  # noise lengthens a source
         return batch if fits.all() else batch.take(np.flatnonzero(fits))
+
+    def _read_ahead(self, index: int, part: int, parts: int) -> None:
+        """Noise is cheaper for many lines at once, and a line's does not depend on the others."""
+        epoch, place = divmod(index, self._order.steps)
+        steps = range(index, index + min(self._steps_at_once, self._order.steps - place))
+        lines = [self._order.at(step)[1][part::parts] for step in steps]
+        whole, ends = self._read(np.concatenate(lines), epoch), np.cumsum([len(own) for own in lines])
+        for step, rows in zip(steps, np.split(np.arange(len(whole)), ends[:-1]), strict=True):
+            self._ahead[step, part, parts] = whole.take(rows)
 
     def _read(self, lines: Ints, epoch: int) -> Batch:
         clean = self._source.take(lines)

@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Protocol
 
@@ -75,20 +76,27 @@ class TorchDecoder:
         from sturdymt.inference.weights import load_network
         from sturdymt_models.devices import has_bf16
 
-        torch.set_num_threads(threads)
         self._settings = settings
         device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self._workers = threads if device.type == "cpu" else 1
         # Asked for by name, torch is the exact reference. Standing in for CTranslate2's int8, it should be fast.
         fast = settings.precision == "bfloat16" or (settings.decoder, settings.precision) == ("ctranslate2", "int8")
         self.precision = "bfloat16" if fast and has_bf16(device) else "float32"
         self._network = load_network(folder).requires_grad_(False).to(device, getattr(torch, self.precision))
 
     def __call__(self, batches: Batches) -> Iterator[Rows]:
+        import torch
+
+        with ThreadPoolExecutor(self._workers, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+            yield from pool.map(self._search, batches)
+
+    def _search(self, batch: tuple[Rows, int]) -> Rows:
         from sturdymt_models.search.beam import beam_search
 
-        for batch, limit in batches:
-            decoding = self._network.start(Ragged.of(batch))
-            yield beam_search(decoding, len(batch), self._settings.beam, self._settings.length_penalty, limit)
+        (rows, limit), settings = batch, self._settings
+        return beam_search(
+            self._network.start(Ragged.of(rows)), len(rows), settings.beam, settings.length_penalty, limit
+        )
 
 
 def _has_cublas_12() -> bool:

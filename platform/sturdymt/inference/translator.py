@@ -8,6 +8,7 @@ from pathlib import Path
 from safetensors import SafetensorError
 
 from sturdymt.config.schema import Decoding
+from sturdymt.environment import keep_freed_memory
 from sturdymt.inference.card import Card, converts
 from sturdymt.inference.decoders import Ctranslate2Decoder, Decoder, Rows, TorchDecoder
 from sturdymt.inference.limits import output_limit, split_long
@@ -22,6 +23,7 @@ FULL_BATCH_LIMIT = output_limit(24)  # longer sentences come in smaller batches,
 class Translator:
     def __init__(self, folder: Path, settings: Decoding, threads: int) -> None:
         self.card = Card.read(folder)
+        keep_freed_memory()
         try:
             self._sides = Sides.load(self.card.segmentation, folder, folder)
             if self._sides.sizes != (self.card.vocabulary, self.card.source_vocabulary):

@@ -1,15 +1,14 @@
 """The device, the number format and the process settings that training is fastest with."""
 
-import ctypes
 import gc
 import os
-import platform
 from dataclasses import dataclass, replace
 from typing import Self
 
 import torch
 
 from sturdymt.config.schema import Cluster
+from sturdymt.environment import keep_freed_memory
 from sturdymt_models.devices import has_bf16
 from sturdymt_models.errors import UserError
 
@@ -49,12 +48,7 @@ class Hardware:
 
 def tune_process(threads: int) -> None:
     torch.set_num_threads(threads)
-    if platform.libc_ver()[0] == "glibc":
-        # By default glibc hands each large tensor back to the kernel, and the next step faults its pages in again.
-        trim_threshold, top_pad, mmap_threshold = -1, -2, -3
-        libc = ctypes.CDLL(None)
-        for option, size in ((mmap_threshold, 1 << 30), (trim_threshold, (1 << 31) - 1), (top_pad, 1 << 26)):
-            libc.mallopt(option, size)
+    keep_freed_memory()
 
 
 def release_gpu() -> None:
