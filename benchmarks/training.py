@@ -10,8 +10,10 @@ from benchmarks.timing import OURS, Figures, Side, compare
 from benchmarks.workload import multi30k, planned, scratch, training_only, workspace
 from sturdymt.data.stream import Stream
 from sturdymt.inference.card import read_training
+from sturdymt.training.curve import points_apart
 
 EOLE_PADDING = 1.13  # its batch size counts padding, so this much more gives it our real tokens
+MOST_BATCHES = 100  # handed to Marian, which then starts on them again
 
 
 class Training:
@@ -24,7 +26,7 @@ class Training:
         self._trial = planned(*self._settings)
         stream = Stream(self._trial.root, self._trial.config, self._trial.data)
         self._vocabulary = len(stream.sides.target)
-        self._batches = [stream.part(step, 0, 1) for step in range(steps)]
+        self._batches = [stream.part(step, 0, 1) for step in range(min(steps, MOST_BATCHES))]
         self._cores = None if gpu else THREADS
 
     def against(self, peers: dict[str, Side], rounds: int) -> Figures:
@@ -36,7 +38,9 @@ class Training:
         done = sturdy(workspace(), "train", "--force", *self._settings, cores=self._cores, gpu=self._gpu)
         limit = fmean([before, matmul_flops(self._gpu)])
         curve = read_training(self._trial.model)["curve"]
-        figures = self._speed([(point["seconds"] * point["tokens_per_second"], point["seconds"]) for point in curve])
+        apart = points_apart(self._steps)
+        each = [(point["seconds"] * point["tokens_per_second"] / apart, point["seconds"] / apart) for point in curve]
+        figures = self._speed([step for step in each for _ in range(apart)])
         sources = sum(len(batch.source.values) + len(batch) for batch in self._batches)
         targets = sum(len(batch.target.values) + len(batch) for batch in self._batches)
         flops = figures["speed"] * flops_per_token(self._trial.config.model, self._vocabulary, sources / targets)
@@ -73,6 +77,7 @@ class Training:
             "model": self._trial.config.model.model_dump(),
             "vocabulary": self._vocabulary,
             "batches": [[batch.source.tolist(), batch.target.tolist()] for batch in self._batches],
+            "steps": self._steps,
             "precision": "bf16" if self._gpu else PRECISION,
             "attention": attention,
             "compiled": compiled,

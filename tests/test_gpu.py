@@ -35,6 +35,14 @@ def test_a_gpu_follows_the_cpu(on_ranks, ranks, precision):
     compare(on_ranks, ranks, [{"method": m, "cluster": c} for m, c in product(METHODS, clusters)], gpu=True)
 
 
+@pytest.mark.gpu
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+def test_convt_on_a_gpu_follows_the_cpu(on_ranks):
+    job = {"method": "cd", "model": {"architecture": "convt"}}
+    (plain,), (found,) = on_ranks(1, [job]), on_ranks(1, [job | {"cluster": {"precision": "auto"}}], gpu=True)
+    assert error(found, plain) < TOLERANCE["bf16"]
+
+
 @pytest.mark.parametrize(
     "gpu", [pytest.param(False, marks=pytest.mark.cluster), pytest.param(True, marks=pytest.mark.gpu)]
 )

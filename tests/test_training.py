@@ -170,6 +170,19 @@ def test_gradients_are_clipped_as_one_vector(dtype, clip, moved):
     assert all(weight.equal(masters[weight].to(dtype)) for weight in weights)
 
 
+@pytest.mark.parametrize("name", ["adam", "muon"])
+def test_weight_decay_leaves_a_frozen_layer_alone(name):
+    layers = torch.nn.Sequential(torch.nn.Linear(4, 4).requires_grad_(False), torch.nn.Linear(4, 4))
+    start = [layer.weight.detach().clone() for layer in layers]
+    optimizer = make_optimizer(layers, SimpleNamespace(optimizer=name, momentum=0.9, weight_decay=0.5), torch.bfloat16)
+    masters = Masters(optimizer, torch.bfloat16, clip=1)
+    optimizer.param_groups[0]["lr"] = 0.1
+    layers(torch.ones(4, dtype=torch.bfloat16)).sum().backward()
+    with masters.updating():
+        optimizer.step()
+    assert [masters[layer.weight].equal(before) for layer, before in zip(layers, start, strict=True)] == [True, False]
+
+
 def test_masters_keep_what_bf16_would_round_away(planned, own_corpus):
     baseline, trial = planned(*own_corpus, "method=continued", "finetune.lr=1e-6")[0]
     start, end = (train(each).weights["embedding.weight"] for each in (baseline, trial))

@@ -1,5 +1,6 @@
 import json
 import shutil
+import time
 from itertools import chain
 from operator import length_hint
 
@@ -106,10 +107,25 @@ def test_the_quick_commands_never_import_torch(model, run, tmp_path):
 def test_a_stream_gives_every_line_in_order_and_reads_one_chunk_ahead(model, lines, monkeypatch):
     monkeypatch.setattr(translator, "CHUNK_LINES", 30)
     source = iter(lines)
-    stream = Translator(model, Decoding(precision="float32"), 2).stream(source)
-    first = next(stream)
-    assert length_hint(source) == len(lines) - 60
-    assert [*first, *chain.from_iterable(stream)] == translate(model, lines, precision="float32")
+    with Translator(model, Decoding(precision="float32"), 2).stream(source) as stream:
+        first = next(stream)
+        assert length_hint(source) == len(lines) - 60
+        assert [*first, *chain.from_iterable(stream)] == translate(model, lines, precision="float32")
+
+
+def test_leaving_a_stream_drops_what_is_queued(model, lines, monkeypatch):
+    monkeypatch.setattr(translator, "CHUNK_LINES", 50)
+    slow, started = Translator(model, Decoding(), 1), []
+
+    def decoder(rows, limit):
+        started.append(rows)
+        time.sleep(0.2 * (len(started) > 50))
+        return rows
+
+    decoder.on_gpu, decoder.batch_sentences, slow.decoder = False, 1, decoder
+    with slow.stream(lines) as stream:
+        next(stream)
+    assert 45 < len(started) < 75
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="a GPU is chosen first")

@@ -23,11 +23,13 @@ class Direct:
 
     def translate(self, lines: list[str]) -> list[str]:
         """Given the whole file at once, CTranslate2 sorts it by length and keeps every core busy."""
+        rows = self._pieces.encode(lines, out_type=str)
         results = self._translator.translate_batch(
-            self._pieces.encode(lines, out_type=str),
+            rows,
             max_batch_size=64,
             beam_size=4,
             length_penalty=self._length_penalty,
+            max_decoding_length=min(256, 2 * max(map(len, rows))),
         )
         return self._pieces.decode([result.hypotheses[0] for result in results])
 
@@ -41,10 +43,7 @@ def translate(model: str, vocabulary: str, precision: str, file: str) -> None:
 
 
 def score(job_file: str) -> None:
-    """Each of `models` on each of `sets`, with a paired bootstrap on the sets that ask for it.
-
-    The first model is tested against its own clean translations, and the others against the first.
-    """
+    """Each of `models` on each of `sets`. Significance is an interval for one model, and a paired test for more."""
     from sacrebleu import BLEU, CHRF
     from sacrebleu.significance import PairedTest, Result
 
@@ -53,18 +52,16 @@ def score(job_file: str) -> None:
     metrics = {path: {"bleu": BLEU(references=r), "chrf": CHRF(references=r)} for path, r in references.items()}
     translators = [Direct(model, job["vocabulary"], "int8", job["length_penalty"]) for model in job["models"]]
     found: dict[str, list[float]] = {}
-    clean: dict[str, list[str]] = {}
     for entry in job["sets"]:
-        sources, reference = read(entry["source"]), entry["reference"]
+        sources, both = read(entry["source"]), metrics[entry["reference"]]
         systems = [(str(n), translator.translate(sources)) for n, translator in enumerate(translators)]
-        clean.setdefault(reference, systems[0][1])
-        if entry["significance"]:
-            against = [("clean", clean[reference])] if len(systems) == 1 else []
-            _, table = PairedTest(against + systems, metrics[reference], None, "bs", n_samples=1000)()
-            found[entry["name"]] = [cast(Result, result).score for result in table["BLEU"][len(against) :]]
+        samples = 1000 if entry["significance"] else 1
+        if samples > 1 and len(systems) > 1:
+            _, table = PairedTest(systems, both, None, "bs", n_samples=samples)()
+            found[entry["name"]] = [cast(Result, result).score for result in table["BLEU"]]
         else:
-            scores = [[m.corpus_score(lines, None).score for m in metrics[reference].values()] for _, lines in systems]
-            found[entry["name"]] = [bleu for bleu, _ in scores]
+            scores = [[metric.corpus_score(lines, None, samples) for metric in both.values()] for _, lines in systems]
+            found[entry["name"]] = [bleu.score for bleu, _ in scores]
     print(json.dumps(found))
 
 

@@ -13,6 +13,8 @@ from typing import Any
 
 import sentencepiece
 from eole.bin.main import main as eole
+from eole.modules.transformer_mlp import MLP
+from torch import nn
 
 FASTEST = {
     "use_amp": False,
@@ -56,7 +58,19 @@ def network(model: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def drop_out_like_ours() -> None:
+    """eole also drops the feed-forward layers' inner units, at some cost, and has no setting against it."""
+    build = MLP.__init__
+
+    def without(self: MLP, *arguments: Any, **options: Any) -> None:
+        build(self, *arguments, **options)
+        self.dropout_1 = nn.Identity()
+
+    MLP.__init__ = without
+
+
 def main() -> None:
+    drop_out_like_ours()
     job = json.loads(Path(sys.argv[1]).read_text())
     if isinstance(job["vocabulary"], int):
         sentencepiece.SentencePieceTrainer.train(

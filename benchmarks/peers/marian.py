@@ -7,6 +7,7 @@ Usage: marian.py train JOB.json      prints each step's target tokens and second
 import json
 import sys
 import time
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -66,14 +67,14 @@ def train(job_file: str) -> None:
         for sources, ts in job["batches"]
     ]
     started = time.perf_counter()
-    for step, (batch, (_, targets)) in enumerate(zip(batches, job["batches"], strict=True), 1):
+    for step, batch, (_, targets) in zip(range(1, job["steps"] + 1), cycle(batches), cycle(job["batches"])):
         for master, gradient in zip(masters, torch.autograd.grad(forward(*batch), weights), strict=True):
             master.grad = gradient.float()
         torch.nn.utils.clip_grad_norm_(masters, 1, foreach=True)
         optimizer.step()
         with torch.no_grad():
             torch._foreach_copy_(weights, masters)
-        if step in (len(batches) // 3, len(batches)):
+        if step in (job["steps"] // 3, job["steps"]):
             masters[0].sum().item()  # waits for a GPU only where the warm-up and the run end
         now = time.perf_counter()
         print(sum(map(len, targets)) + len(targets), now - started)

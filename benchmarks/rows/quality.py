@@ -17,7 +17,8 @@ EOLE_MODEL = {"dim": 128, "heads": 2, "feed_forward": 384, "encoder_layers": 2, 
 def measure(rounds: int) -> Figures:
     our_seeds, their_seeds = count(1), count(1)
     found = compare({OURS: lambda: _ours(next(our_seeds)), "eole": lambda: _eole(next(their_seeds))}, rounds)
-    return found | {"reached": {side: figures["dev_bleu"] >= GOAL for side, figures in found["medians"].items()}}
+    short = [side for side, figures in found["medians"].items() if figures["dev_bleu"] < GOAL]
+    return found | ({"ratio": None, "unmeasured": f"Short of {GOAL} on dev: {', '.join(short)}."} if short else {})
 
 
 def _ours(seed: int) -> Figures:

@@ -5,10 +5,12 @@ The script gets our noisy texts for nothing, and writes no report and no MLflow 
 
 import time
 from itertools import chain
+from statistics import fmean
 
 from benchmarks.environments import sturdy
 from benchmarks.machine import THREADS
 from benchmarks.scripted import eole_phase, eole_train, own_scores, score_directly
+from benchmarks.stepping import Stepper
 from benchmarks.timing import OURS, Figures, compare
 from benchmarks.training import EOLE_PADDING
 from benchmarks.workload import MULTI30K, multi30k, new_workspace, planned, scratch
@@ -30,17 +32,26 @@ def _ours() -> Figures:
         tuned = planned(*MULTI30K, "method=ft", root=folder)
         assert tuned.baseline
         bare = _bare_seconds(tuned.baseline) + _bare_seconds(tuned)
+        in_loop = sum(p["seconds"] for trial in (tuned.baseline, tuned) for p in read_training(trial.model)["curve"])
         bleu = {"baseline_clean_bleu": own_scores(tuned.baseline)[CLEAN], "ft_noisy_bleu": own_scores(tuned)[NOISY]}
-    times = {"seconds": done.seconds, "over_bare": done.seconds / bare, "cached_seconds": again.seconds}
+    times = {
+        "seconds": done.seconds,
+        "over_bare": done.seconds / bare,
+        "in_loop_seconds": in_loop,
+        "cached_seconds": again.seconds,
+    }
     return {"speed": 1 / done.seconds, **times, **bleu}
 
 
 def _bare_seconds(trial: Trial) -> float:
-    """Its training steps, and decoding each distinct line once."""
-    lines = list(chain.from_iterable(map(trial.grid.sources, trial.data.conditions)))
+    """Its training steps in a bare loop, from a sample of them, and decoding each distinct line once."""
+    stepper = Stepper(trial)
+    step_seconds = fmean([stepper.step(step)["seconds"] for step in range(1, 151)][30:])
+    stepper.engine.close()
+    lines = dict.fromkeys(chain.from_iterable(map(trial.grid.sources, trial.data.conditions)))
     translator, started = Translator(trial.model, trial.config.decoding, THREADS), time.perf_counter()
     translator.translate(lines)
-    return time.perf_counter() - started + sum(point["seconds"] for point in read_training(trial.model)["curve"])
+    return time.perf_counter() - started + step_seconds * trial.config.phase.steps
 
 
 def _script() -> Figures:

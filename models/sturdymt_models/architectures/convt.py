@@ -63,7 +63,9 @@ class CharacterCnn(nn.Module):
         vectors = self.embedding(ids)  # [characters, widest, size]
         features = torch.cat([layer(vectors[:, :n].flatten(1)) for n, layer in enumerate(self.convolutions, 1)], 1)
         # tanh rises, so it can follow the maximum, where there are fewer rows.
-        pooled = functional.embedding_bag(torch.arange(len(ids), device=ids.device), features, starts, mode="max")
+        table = features if features.is_cpu else features.float()  # CUDA has no gradient of it in bf16
+        pooled = functional.embedding_bag(torch.arange(len(ids), device=ids.device), table, starts, mode="max")
+        pooled = pooled.to(features.dtype)
         return self.norm(self.projection(self.highways(pooled.tanh()))) * self.projection.out_features**-0.5
 
 

@@ -32,10 +32,10 @@ def translate(
     with model_folder(model) as folder:
         translator = Translator(folder, settings, available_cores())
     typed = file == "-" and sys.stdin.isatty()
-    with progress(hidden=typed or sys.stdout.isatty()) as bars:
+    sources = read_lines(file, encoding)
+    with progress(hidden=typed or sys.stdout.isatty()) as bars, translator.stream(sources) as stream:
         task = bars.add_task("translating lines", total=None)
-        sources = read_lines(file, encoding)
-        for lines in (translator.translate([line]) for line in sources) if typed else translator.stream(sources):
+        for lines in (translator.translate([line]) for line in sources) if typed else stream:
             sys.stdout.buffer.write("".join(f"{line}\n" for line in lines).encode())
             sys.stdout.buffer.flush()
             bars.advance(task, len(lines))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from itertools import chain, islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,10 @@ from sturdymt.data.conditions import CLEAN, Condition
 from sturdymt.data.reader import read_lines
 from sturdymt.data.stages import ModelData
 from sturdymt.files import digest, read_record, write_lines, write_record, written_aside
+
+if TYPE_CHECKING:
+    from sturdymt.evaluation.metrics import Scores
+    from sturdymt.inference.decoders import Decoder
 
 VERSION = 1  # of decoding and scoring
 FORMAT = 1
@@ -75,20 +80,22 @@ class Grid:
         scorers = {split: Scorer([self.references(split)], self._config.target) for split in {c.split for c in missing}}
         texts = [self.sources(condition) for condition in missing]
         distinct = dict.fromkeys(chain.from_iterable(texts))  # a line that noise left alone is translated once
-        arriving = zip(distinct, chain.from_iterable(translator.stream(distinct)), strict=True)
         known: dict[str, str] = {}
-        for done, (condition, sources) in enumerate(zip(missing, texts, strict=True)):
-            report(done, len(missing))
-            known.update(islice(arriving, len(set(sources) - known.keys())))
-            translations = [known[line] for line in sources]
-            scores = scorers[condition.split].score(translations)
-            with written_aside(self._file(condition, "txt")) as aside:
-                write_lines(aside, translations)
-            with written_aside(self._file(condition, "npy")) as aside, aside.open("wb") as file:
-                np.save(file, np.hstack([scores.bleu_statistics, scores.chrf_statistics]).astype(np.int32))
-            decoder = translator.decoder
-            score = Score(scores.bleu, scores.chrf, scores.signature, decoder.name, decoder.precision)
-            write_record(self._file(condition, "json"), FORMAT, asdict(score))
+        with translator.stream(distinct) as stream:
+            arriving = zip(distinct, chain.from_iterable(stream), strict=True)
+            for done, (condition, sources) in enumerate(zip(missing, texts, strict=True)):
+                report(done, len(missing))
+                known.update(islice(arriving, len(set(sources) - known.keys())))
+                translations = [known[line] for line in sources]
+                self._store(condition, translations, scorers[condition.split].score(translations), translator.decoder)
+
+    def _store(self, condition: Condition, translations: list[str], scores: "Scores", decoder: "Decoder") -> None:
+        with written_aside(self._file(condition, "txt")) as aside:
+            write_lines(aside, translations)
+        with written_aside(self._file(condition, "npy")) as aside, aside.open("wb") as file:
+            np.save(file, np.hstack([scores.bleu_statistics, scores.chrf_statistics]).astype(np.int32))
+        score = Score(scores.bleu, scores.chrf, scores.signature, decoder.name, decoder.precision)
+        write_record(self._file(condition, "json"), FORMAT, asdict(score))
 
     def _reference(self, split: str) -> str:
         return f"{split}.{self._config.target}"

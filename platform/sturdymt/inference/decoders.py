@@ -1,8 +1,6 @@
-"""The two beam searches behind one interface: batches of token ids in, batches of token ids out."""
+"""The two beam searches behind one interface: a batch of token ids in, a batch of token ids out."""
 
 import ctypes
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Protocol
 
@@ -13,16 +11,16 @@ from sturdymt_models.segmentation.sides import Sides
 from sturdymt_models.segmentation.symbols import NEVER_OUTPUT
 
 Rows = list[list[int]]
-Batches = Sequence[tuple[Rows, int]]  # each with the most tokens that an output may have
 
 
 class Decoder(Protocol):
     name: str
     precision: str
     batch_sentences: int
+    on_gpu: bool
 
-    def __call__(self, batches: Batches) -> Iterator[Rows]:
-        """The work may start at once, before the result is read."""
+    def __call__(self, rows: Rows, limit: int) -> Rows:
+        """Outputs of at most `limit` tokens. It takes one core, and several threads can call it at once."""
 
 
 class Ctranslate2Decoder:
@@ -35,42 +33,34 @@ class Ctranslate2Decoder:
 
         self._settings, self._source, self._target = settings, sides.source.pieces, sides.target.pieces
         self._ids = {piece: index for index, piece in enumerate(self._target)}
-        on_gpu = ctranslate2.get_cuda_device_count() > 0 and _has_cublas_12()
-        device = "cuda" if on_gpu else "cpu"
+        self.on_gpu = ctranslate2.get_cuda_device_count() > 0 and _has_cublas_12()
+        device = "cuda" if self.on_gpu else "cpu"
         native = settings.precision in ctranslate2.get_supported_compute_types(device)
         self._translator = ctranslate2.Translator(
             str(folder / CTRANSLATE2),
             device,
             compute_type=settings.precision if native else "float32",
-            # A batch for each core is much faster than all cores on one batch.
-            inter_threads=1 if on_gpu else threads,
+            inter_threads=1 if self.on_gpu else threads,
             intra_threads=1,
-            max_queued_batches=-1,
         )
         self.precision: str = self._translator.compute_type
 
-    def __call__(self, batches: Batches) -> Iterator[Rows]:
-        pending = [
-            self._translator.translate_batch(
-                [[self._source[token] for token in row] for row in batch],
-                asynchronous=True,
-                beam_size=self._settings.beam,
-                length_penalty=self._settings.length_penalty,
-                max_input_length=0,
-                max_decoding_length=limit,
-                suppress_sequences=[[self._target[token]] for token in NEVER_OUTPUT],
-            )
-            for batch, limit in batches
-        ]
-        return (
-            [[self._ids[piece] for piece in future.result().hypotheses[0]] for future in batch] for batch in pending
+    def __call__(self, rows: Rows, limit: int) -> Rows:
+        results = self._translator.translate_batch(
+            [[self._source[token] for token in row] for row in rows],
+            beam_size=self._settings.beam,
+            length_penalty=self._settings.length_penalty,
+            max_input_length=0,
+            max_decoding_length=limit,
+            suppress_sequences=[[self._target[token]] for token in NEVER_OUTPUT],
         )
+        return [[self._ids[piece] for piece in result.hypotheses[0]] for result in results]
 
 
 class TorchDecoder:
     name, batch_sentences = "torch", 256
 
-    def __init__(self, folder: Path, settings: Decoding, threads: int) -> None:
+    def __init__(self, folder: Path, settings: Decoding) -> None:
         import torch
 
         from sturdymt.inference.weights import load_network
@@ -78,25 +68,20 @@ class TorchDecoder:
 
         self._settings = settings
         device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self._workers = threads if device.type == "cpu" else 1
+        self.on_gpu = device.type == "cuda"
         # Asked for by name, torch is the exact reference. Standing in for CTranslate2's int8, it should be fast.
         fast = settings.precision == "bfloat16" or (settings.decoder, settings.precision) == ("ctranslate2", "int8")
         self.precision = "bfloat16" if fast and has_bf16(device) else "float32"
         self._network = load_network(folder).requires_grad_(False).to(device, getattr(torch, self.precision))
 
-    def __call__(self, batches: Batches) -> Iterator[Rows]:
+    def __call__(self, rows: Rows, limit: int) -> Rows:
         import torch
 
-        with ThreadPoolExecutor(self._workers, initializer=torch.set_num_threads, initargs=(1,)) as pool:
-            yield from pool.map(self._search, batches)
-
-    def _search(self, batch: tuple[Rows, int]) -> Rows:
         from sturdymt_models.search.beam import beam_search
 
-        (rows, limit), settings = batch, self._settings
-        return beam_search(
-            self._network.start(Ragged.of(rows)), len(rows), settings.beam, settings.length_penalty, limit
-        )
+        torch.set_num_threads(1)
+        decoding = self._network.start(Ragged.of(rows))
+        return beam_search(decoding, len(rows), self._settings.beam, self._settings.length_penalty, limit)
 
 
 def _has_cublas_12() -> bool:

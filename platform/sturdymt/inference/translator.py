@@ -2,6 +2,8 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import chain, groupby
 from pathlib import Path
 
@@ -22,7 +24,7 @@ FULL_BATCH_LIMIT = output_limit(24)  # longer sentences come in smaller batches,
 
 class Translator:
     def __init__(self, folder: Path, settings: Decoding, threads: int) -> None:
-        self.card = Card.read(folder)
+        self.card, self._threads = Card.read(folder), threads
         keep_freed_memory()
         try:
             self._sides = Sides.load(self.card.segmentation, folder, folder)
@@ -31,25 +33,36 @@ class Translator:
             self.decoder: Decoder = (
                 Ctranslate2Decoder(folder, self._sides, settings, threads)
                 if settings.decoder == "ctranslate2" and converts(self.card.model)
-                else TorchDecoder(folder, settings, threads)
+                else TorchDecoder(folder, settings)
             )
         except (OSError, RuntimeError, ValueError, SafetensorError) as error:
             raise UserError(f"The model in {folder} does not load: {error}. Copy its whole folder again.") from error
 
-    def translate(self, lines: Sequence[str]) -> list[str]:
+    def translate(self, lines: Iterable[str]) -> list[str]:
         """One line out for each line in. Blank stays blank, and a long line is split and rejoined."""
-        return self._start(lines)()
+        with self.stream(lines) as translated:
+            return list(chain.from_iterable(translated))
 
-    def stream(self, lines: Iterable[str]) -> Iterator[list[str]]:
-        """The same, a chunk at a time. The next chunk is always queued, so no core waits for reading or writing."""
+    @contextmanager
+    def stream(self, lines: Iterable[str]) -> Iterator[Iterator[list[str]]]:
+        """The same, a chunk at a time. Leaving early drops the work that is queued."""
+        # A batch for each core is much faster than all cores on one batch.
+        pool = ThreadPoolExecutor(1 if self.decoder.on_gpu else self._threads)
+        try:
+            yield self._chunks(pool, lines)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _chunks(self, pool: Executor, lines: Iterable[str]) -> Iterator[list[str]]:
+        """The next chunk is always queued, so no core waits for reading or writing."""
         queued: deque[Callable[[], list[str]]] = deque()
         for chunk in chunks(lines, CHUNK_LINES):
-            queued.append(self._start(chunk))
+            queued.append(self._start(pool, chunk))
             if len(queued) > 1:
                 yield queued.popleft()()
         yield from (finish() for finish in queued)
 
-    def _start(self, lines: Sequence[str]) -> Callable[[], list[str]]:
+    def _start(self, pool: Executor, lines: Sequence[str]) -> Callable[[], list[str]]:
         source, scale, size = self._sides.source, ids_per_token(self.card.segmentation), self.decoder.batch_sentences
         segments = [
             [tuple(segment) for segment in split_long(tokens, self.card.max_tokens * scale, source)]
@@ -57,15 +70,15 @@ class Translator:
         ]
         # Longest first, so that no core is left alone with a slow batch at the end.
         distinct = sorted(dict.fromkeys(chain.from_iterable(segments)), key=len, reverse=True)
-        batches: list[tuple[Rows, int]] = []
+        batches: list[Future[Rows]] = []
         for limit, group in groupby(distinct, key=lambda segment: output_limit(len(segment) // scale)):
             rows = [list(segment) for segment in group]
             step = max(1, size * min(limit, FULL_BATCH_LIMIT) // limit)
-            batches += [(rows[at : at + step], limit) for at in range(0, len(rows), step)]
-        decoded = self.decoder(batches)
+            batches += [pool.submit(self.decoder, rows[at : at + step], limit) for at in range(0, len(rows), step)]
 
         def finish() -> list[str]:
-            texts = dict(zip(distinct, chain.from_iterable(map(self._sides.target.decode, decoded)), strict=True))
+            outputs = chain.from_iterable(self._sides.target.decode(batch.result()) for batch in batches)
+            texts = dict(zip(distinct, outputs, strict=True))
             return [" ".join(filter(None, (texts[segment] for segment in line))) for line in segments]
 
         return finish

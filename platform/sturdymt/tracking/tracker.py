@@ -52,7 +52,7 @@ class Tracker:
         self._owner: dict[str, str] = {}
         self._ids: dict[Trial, str] = {}
         self._open: set[Trial] = set()
-        self._held: dict[Trial, list[Point]] = {}
+        self._held: dict[Trial, dict[float, Point]] = {}  # by step, since a restarted worker repeats some
         self._due: dict[Trial, float] = {}
         self._failed = False
 
@@ -82,7 +82,7 @@ class Tracker:
 
     def updated(self, trial: Trial, update: Update) -> None:
         if update.stage != "waiting":  # then the run is another sweep's
-            self._held.setdefault(trial, []).extend(update.points)
+            self._held.setdefault(trial, {}).update((point["step"], point) for point in update.points)
             if time.monotonic() >= self._due.get(trial, 0):
                 self._release(trial)
 
@@ -105,7 +105,7 @@ class Tracker:
 
     def _release(self, trial: Trial) -> None:
         if (points := self._held.pop(trial, None)) is not None:
-            self._backlog.add(partial(self._write, trial, partial(self._progress, points)))
+            self._backlog.add(partial(self._write, trial, partial(self._progress, [*points.values()])))
             self._due[trial] = time.monotonic() + _CURVE_SECONDS * bool(points)
 
     def _log_report(self, folder: Path) -> None:

@@ -87,7 +87,10 @@ def take_step(
 ) -> dict[str, Tensor]:
     """One update. Each term is divided by its count over the global batch, so the split into parts changes nothing."""
     # Seeding each step leaves no random state to save.
-    torch.manual_seed(int(np.random.SeedSequence([seed, step, engine.rank]).generate_state(1)[0]))
+    own_seed = int(np.random.SeedSequence([seed, step, engine.rank]).generate_state(1)[0])
+    torch.default_generator.manual_seed(own_seed)  # torch.manual_seed records a traceback for each absent device
+    if engine.device.type == "cuda":
+        torch.cuda.manual_seed(own_seed)
     engine.set_rate(rate)
     first, count = engine.rank * engine.accumulation, engine.ranks * engine.accumulation
     parts = [stream.part(step - 1, first + index, count) for index in range(engine.accumulation)]

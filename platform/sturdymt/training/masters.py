@@ -14,13 +14,13 @@ class Masters:
     """Gives `optimizer` fp32 stand-ins for its parameters, and keeps the two in step around each update."""
 
     def __init__(self, optimizer: torch.optim.Optimizer, dtype: torch.dtype, clip: float) -> None:
-        self._working: list[Tensor] = [parameter for group in optimizer.param_groups for parameter in group["params"]]
-        self._exact = [nn.Parameter(parameter.data) for parameter in self._working]  # in fp32, the same memory
-        self._clip, self._of = clip, dict(zip(self._working, self._exact, strict=True))
+        self._of = {p: nn.Parameter(p.data) for group in optimizer.param_groups for p in group["params"]}
+        self._working = [parameter for parameter in self._of if parameter.requires_grad]
+        self._exact, self._clip = [self._of[parameter] for parameter in self._working], clip
         for group in optimizer.param_groups:
-            group["params"] = [self._of[parameter] for parameter in group["params"]]
-        for parameter in self._working:
-            parameter.data = parameter.data.to(dtype)
+            group["params"] = [self._of[parameter] for parameter in group["params"] if parameter.requires_grad]
+        for parameter in self._of:
+            parameter.data = parameter.data.to(dtype)  # in fp32, it goes on sharing its master's memory
         self._gradients = [torch.empty_like(master) for master in self._exact] if dtype != torch.float32 else None
 
     def __getitem__(self, parameter: Tensor) -> Tensor:

@@ -52,7 +52,9 @@ class Muon(torch.optim.AdamW):
             # This gives the update about the size of Adam's (Liu et al. 2025).
             size = 0.2 * max(shape) ** 0.5 * group["lr"]
             for (matrix, _), update in zip(pairs, updates.float().contiguous(), strict=True):
-                matrix.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update, alpha=size)
+                if group["weight_decay"]:
+                    matrix.mul_(1 - group["lr"] * group["weight_decay"])
+                matrix.sub_(update, alpha=size)
         super().step()
 
 
