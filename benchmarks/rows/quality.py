@@ -30,7 +30,7 @@ def _ours(seed: int) -> Figures:
 
 
 def _eole(seed: int) -> Figures:
-    phase = eole_phase("model", multi30k() / "train.de", steps=1450, batch_size=1200, rate=5e-3, dropout=0.0)
+    phase = eole_phase("model", multi30k() / "train.de", steps=1650, batch_size=1200, rate=5e-3, dropout=0.0)
     phase["training"]["label_smoothing"] = 0.2
     like = planned(*MULTI30K, *QUICK)
     with scratch() as folder:
