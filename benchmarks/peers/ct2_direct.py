@@ -57,7 +57,7 @@ def score(job_file: str) -> None:
         systems = [(str(n), translator.translate(sources)) for n, translator in enumerate(translators)]
         samples = 1000 if entry["significance"] else 1
         if samples > 1 and len(systems) > 1:
-            _, table = PairedTest(systems, both, None, "bs", n_samples=samples)()
+            _, table = PairedTest([*systems], both, None, "bs", n_samples=samples)()
             found[entry["name"]] = [cast(Result, result).score for result in table["BLEU"]]
         else:
             scores = [[metric.corpus_score(lines, None, samples) for metric in both.values()] for _, lines in systems]

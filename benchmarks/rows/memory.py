@@ -14,7 +14,7 @@ def measure(rounds: int) -> Figures:
     peaks = {"sturdymt": reference.ours()["peak_mb"], "eole": reference.eole(tuned=False)["peak_mb"]}
     settings = training_only(multi30k() / "train.de", multi30k() / "train.en")
     by_steps = {n: sturdy(workspace(), "train", "--force", *settings, f"train.steps={n}").peak_mb for n in (200, 2000)}
-    captions = distinct(multi30k() / "train.de", 29_000)
+    captions = distinct(multi30k() / "train.de", 5000)  # both sizes have the same longest lines
 
     def by_lines(lines: int, *command: object) -> Figures:
         # Numbered, so that no line comes twice.
