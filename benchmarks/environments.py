@@ -12,7 +12,7 @@ from benchmarks.machine import THREADS
 from benchmarks.timing import Run, run
 from sturdymt.environment import TUNED
 
-WORK = Path(__file__).parent / "work"
+CACHE = Path(__file__).parent / "cache"
 _TORCH, _CTRANSLATE2 = (f"{name}=={version(name).partition('+')[0]}" for name in ("torch", "ctranslate2"))
 PEERS = {
     "ctranslate2": [_CTRANSLATE2, f"sacrebleu=={version('sacrebleu')}", "sentencepiece"],  # torch would slow its import
@@ -55,7 +55,7 @@ def peer(
 @cache
 def install(name: str) -> Path:
     """The Python of a peer's own environment."""
-    folder = WORK / "peers" / name
+    folder = CACHE / "peers" / name
     python, wanted = folder / "bin/python", PEERS[name]
     if not (done := folder / "installed").exists() or done.read_text().split() != wanted:
         print(f"Installing {name} into {folder}", file=sys.stderr)

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.environments import WORK, sturdy
+from benchmarks.environments import CACHE, sturdy
 from sturdymt.config.sweeps import load_single
 from sturdymt.data.reader import read_lines
 from sturdymt.data.store import open_store
@@ -33,10 +33,10 @@ BARELY_SCORED = [*CLEAN_ONLY, "decoding.beam=1"]
 @cache
 def workspace() -> Path:
     """Kept between runs, with its data and its trained models."""
-    if not (WORK / "workspace" / "params.yaml").exists():
-        WORK.mkdir(exist_ok=True)
-        sturdy(WORK, "init", "workspace")
-    return WORK / "workspace"
+    if not (CACHE / "workspace" / "params.yaml").exists():
+        CACHE.mkdir(exist_ok=True)
+        sturdy(CACHE, "init", "workspace")
+    return CACHE / "workspace"
 
 
 @contextmanager
@@ -73,9 +73,9 @@ def decoded_model() -> Path:
 
 
 def text_file(name: str, lines: Iterable[str]) -> Path:
-    (WORK / "text").mkdir(parents=True, exist_ok=True)
-    write_lines(WORK / "text" / name, lines)
-    return WORK / "text" / name
+    (CACHE / "text").mkdir(parents=True, exist_ok=True)
+    write_lines(CACHE / "text" / name, lines)
+    return CACHE / "text" / name
 
 
 def distinct(path: Path, count: int) -> list[str]:
