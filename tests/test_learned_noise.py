@@ -151,22 +151,22 @@ def test_the_rate_rises_with_the_intensity_and_can_be_set(learned, kind):
     )
 
 
-def types_like(learned, noisy=None):
+def types_like(learned, noisy=None, z_alone=False):
     noiser = load_noiser(learned.models["vae"], 1, example=noisy and ("A man sees the dog.", noisy))
+    noiser = replace(noiser, generator=noiser.generator.generator) if z_alone else noiser
     return edit_types(CLEAN[:600], texts(noiser, CLEAN[:600]))
 
 
-SHORT = pytest.mark.xfail(reason="the goal is 3, and this model reaches about 2.5", raises=AssertionError)
-
-
-@pytest.mark.parametrize("times", [1.5, pytest.param(3, marks=SHORT)])
-def test_an_example_makes_its_type_of_edit_more_frequent(learned, times):
-    assert types_like(learned, "A man sees dog.")["word dropped"] >= times * types_like(learned)["word dropped"] > 0
+def test_an_example_makes_its_type_of_edit_more_frequent(learned):
+    usual = types_like(learned)["word dropped"]
+    assert types_like(learned, "A man sees dog.")["word dropped"] >= 3 * usual > 0
+    assert types_like(learned, "A man sees dog.", z_alone=True)["word dropped"] >= 1.5 * usual
 
 
 def test_an_example_of_lower_case_leaves_few_other_edits(learned):
-    plain, lowered = types_like(learned), types_like(learned, "a man sees the dog.")
+    plain, lowered = types_like(learned), types_like(learned, "a man sees the dog.", z_alone=True)
     assert plain["case"] / plain.total() < 0.6 < 0.8 < lowered["case"] / lowered.total()
+    assert [*types_like(learned, "a man sees the dog.")] == ["case"]
 
 
 def test_the_guard_draws_again_and_then_leaves_the_sentence_clean():

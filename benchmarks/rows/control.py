@@ -8,6 +8,7 @@ from benchmarks.workload import noise_model, workspace
 from sturdymt.data.noise_models import load_noiser
 from sturdymt.evaluation.generation import latest_sentences
 from sturdymt.evaluation.realism import edit_types
+from sturdymt_models.noise.learned.likeness import Likeness
 from sturdymt_models.noise.learned.restoring import edit_rate
 
 EXAMPLES = {
@@ -31,8 +32,10 @@ def _steered(corpus: str, rounds: int) -> Figures:
     model = noise_model(corpus)
     clean = latest_sentences(workspace(), model.parent, "dev").clean * rounds
 
-    def generate(example: tuple[str, str] | None = None, intensity: float = 1) -> list[str]:
+    def generate(example: tuple[str, str] | None = None, intensity: float = 1, z_alone: bool = False) -> list[str]:
         noiser = load_noiser(model, 1, example=example)
+        if z_alone and isinstance(noiser.generator, Likeness):
+            noiser.generator = noiser.generator.generator
         return [line.text for line in replace(noiser, intensity=noiser.intensity * intensity)(clean, range(len(clean)))]
 
     usual, times = edit_types(clean, generate()), {}
@@ -40,4 +43,5 @@ def _steered(corpus: str, rounds: int) -> Figures:
         steered: Counter[str] = edit_types(clean, generate(example))
         share = steered[kind] / steered.total() / (usual[kind] / usual.total())
         times[kind] = {"times_as_many": steered[kind] / usual[kind], "times_its_share": share}
+        times[kind]["by_z_alone"] = edit_types(clean, generate(example, z_alone=True))[kind] / usual[kind]
     return {"examples": times, "rates": {t: edit_rate(clean, generate(intensity=t), "en") for t in INTENSITIES}}

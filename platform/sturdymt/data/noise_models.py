@@ -81,6 +81,7 @@ def load_noiser(
     """At the intensity that gives its corpus's edit rate. `example` is a clean and a noisy sentence, for a VAE."""
     from safetensors import SafetensorError
 
+    from sturdymt_models.noise.learned.likeness import Likeness
     from sturdymt_models.noise.learned.noiser import LearnedNoiser
 
     card = NoiseCard.read(folder)
@@ -88,7 +89,8 @@ def load_noiser(
         generator = _neural(folder, card, example) if card.kind in NEURAL_KINDS else _counted(folder, card)
     except (OSError, RuntimeError, ValueError, LookupError, TypeError, SafetensorError) as error:
         raise UserError(f"The model in {folder} does not load: {error}. Copy its whole folder again.") from error
-    return LearnedNoiser(generator, card.lang, seed, card.intensity, card.editor.guard, protect)
+    steered = Likeness(generator, example) if example else generator
+    return LearnedNoiser(steered, card.lang, seed, card.intensity, card.editor.guard, protect)
 
 
 def counted_kind(kind: str) -> "type[Counted]":
