@@ -1,3 +1,4 @@
+import atexit
 import ctypes
 import fcntl
 import json
@@ -8,6 +9,7 @@ import socket
 import struct
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 from types import SimpleNamespace
@@ -31,6 +33,8 @@ def pytest_configure():
     os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # tests run side by side, and a spinning thread would starve the others
     for users_own in ("MLFLOW_TRACKING_URI", "STURDY_STORAGE", "RAY_ADDRESS"):
         os.environ.pop(users_own, None)
+    os.environ["STURDY_CACHE"] = tempfile.mkdtemp(prefix="sturdy-cache-")
+    atexit.register(shutil.rmtree, os.environ["STURDY_CACHE"], ignore_errors=True)
     if os.environ.get("STURDY_DATA_MIRROR"):
         os.environ["STURDY_DATA_MIRROR"] = str(Path(os.environ["STURDY_DATA_MIRROR"]).resolve())
     # Where we may, move to a network that has only loopback, so that a fault under test can reach nobody.

@@ -125,7 +125,7 @@ def test_every_method_trains_and_translates_with_every_source(planned, own_corpu
             assert weights.keys() == before.keys() - {"output.weight"}
             assert not any(value.equal(before[name]) for name, value in weights.items() if value.ndim > 1)
         else:
-            translator = Translator(trial.model, trial.config.decoding, 1)
+            translator = Translator.load(trial.model, trial.config.decoding, 1)
             assert [bool(line) for line in translator.translate(["Der Hnud 🙂", ""])] == [True, False]
             assert (translator.decoder.name == "torch") == (trial.config.model.architecture == "convt")
 

@@ -32,7 +32,7 @@ def lines(demo):
 
 
 def translate(folder, lines, **settings):
-    return Translator(folder, Decoding(**settings), 2).translate(lines)
+    return Translator.load(folder, Decoding(**settings), 2).translate(lines)
 
 
 @pytest.mark.parametrize("beam", [1, 4])
@@ -62,7 +62,7 @@ def test_every_shape_converts(workspace, model, lines, tmp_path, shape):
 
 @pytest.mark.parametrize("decoder", ["ctranslate2", "torch"])
 def test_batched_translation_equals_unbatched(model, lines, decoder):
-    exact = Translator(model, Decoding(decoder=decoder, precision="float32"), 2)
+    exact = Translator.load(model, Decoding(decoder=decoder, precision="float32"), 2)
     assert exact.translate(lines[:30]) == [exact.translate([line])[0] for line in lines[:30]]
 
 
@@ -107,7 +107,7 @@ def test_the_quick_commands_never_import_torch(model, run, tmp_path):
 def test_a_stream_gives_every_line_in_order_and_reads_one_chunk_ahead(model, lines, monkeypatch):
     monkeypatch.setattr(translator, "CHUNK_LINES", 30)
     source = iter(lines)
-    with Translator(model, Decoding(precision="float32"), 2).stream(source) as stream:
+    with Translator.load(model, Decoding(precision="float32"), 2).stream(source) as stream:
         first = next(stream)
         assert length_hint(source) == len(lines) - 60
         assert [*first, *chain.from_iterable(stream)] == translate(model, lines, precision="float32")
@@ -115,7 +115,7 @@ def test_a_stream_gives_every_line_in_order_and_reads_one_chunk_ahead(model, lin
 
 def test_leaving_a_stream_drops_what_is_queued(model, lines, monkeypatch):
     monkeypatch.setattr(translator, "CHUNK_LINES", 50)
-    slow, started = Translator(model, Decoding(), 1), []
+    slow, started = Translator.load(model, Decoding(), 1), []
 
     def decoder(rows, limit):
         started.append(rows)
@@ -131,10 +131,10 @@ def test_leaving_a_stream_drops_what_is_queued(model, lines, monkeypatch):
 @pytest.mark.skipif(torch.cuda.is_available(), reason="a GPU is chosen first")
 def test_our_search_takes_bf16_only_where_it_is_native(model, lines, monkeypatch):
     fast = Decoding(decoder="torch", precision="bfloat16")
-    assert Translator(model, Decoding(decoder="torch"), 2).decoder.precision == "float32"
+    assert Translator.load(model, Decoding(decoder="torch"), 2).decoder.precision == "float32"
     if has_bf16(torch.device("cpu")):
-        rounded, exact = Translator(model, fast, 2), translate(model, lines, decoder="torch")
+        rounded, exact = Translator.load(model, fast, 2), translate(model, lines, decoder="torch")
         assert rounded.decoder.precision == "bfloat16"
         assert sum(a == b for a, b in zip(rounded.translate(lines), exact, strict=True)) >= 0.8 * len(lines)
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
-    assert Translator(model, fast, 2).decoder.precision == "float32"
+    assert Translator.load(model, fast, 2).decoder.precision == "float32"

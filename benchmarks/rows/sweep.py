@@ -49,7 +49,7 @@ def _bare_seconds(trial: Trial) -> float:
     step_seconds = fmean([stepper.step(step)["seconds"] for step in range(1, 151)][30:])
     stepper.engine.close()
     lines = dict.fromkeys(chain.from_iterable(map(trial.grid.sources, trial.data.conditions)))
-    translator, started = Translator(trial.model, trial.config.decoding, THREADS), time.perf_counter()
+    translator, started = Translator.load(trial.model, trial.config.decoding, THREADS), time.perf_counter()
     translator.translate(lines)
     return time.perf_counter() - started + step_seconds * trial.config.phase.steps
 

@@ -11,6 +11,7 @@ SUBMITTED = "STURDY_SUBMITTED_"  # marks a submitter's variable, which holds on 
 
 _PRIVATE = {
     "DVC_NO_ANALYTICS": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_MODEL_CATALOG_URI": "",
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -22,6 +23,8 @@ TUNED = {
     "LRU_CACHE_CAPACITY": "256",
     # Otherwise torch compiles some CUDA matrix products with Triton, which fails on a node with no C compiler.
     "TORCH_DISABLE_NATIVE_JIT": "1",
+    "TRANSFORMERS_VERBOSITY": "error",
+    "TOKENIZERS_PARALLELISM": "false",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     # MLflow would take minutes to report a wrong address. During a sweep, its writes are retried without limit.
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",

@@ -3,6 +3,8 @@
 import os
 import re
 
+from sturdymt_models.errors import UserError
+
 _SECRET_NAME = re.compile("SECRET|PASSWORD|TOKEN$|ACCESS_KEY")
 _USER_AND_PASSWORD = re.compile(r"(?<=://)[^/\s]+@")
 _SHORTEST = 6  # a shorter value, such as 1 or true, is a switch
@@ -13,3 +15,9 @@ def redact(text: str) -> str:
         if _SECRET_NAME.search(name) and len(value) >= _SHORTEST:
             text = text.replace(value, "***")
     return _USER_AND_PASSWORD.sub("", text)
+
+
+def cause(error: BaseException) -> str:
+    """One line that is safe to show and to store."""
+    text = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
+    return " ".join(redact(text).split())[:600]

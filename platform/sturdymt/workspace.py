@@ -22,11 +22,18 @@ class Workspace:
 
     @classmethod
     def find(cls) -> Self:
-        here = Path.cwd()
-        for folder in (here, *here.parents):
-            if (folder / ".dvc").is_dir() and (folder / "params.yaml").is_file():
-                return cls(folder)
-        raise UserError(f"{here} is not in a workspace. Make one with `sturdy init DIR`, then work in DIR.")
+        if root := _root_above(Path.cwd()):
+            return cls(root)
+        raise UserError(f"{Path.cwd()} is not in a workspace. Make one with `sturdy init DIR`, then work in DIR.")
+
+    @classmethod
+    def nearest(cls, place: Path | None = None) -> Self:
+        """For what needs no DVC. Outside a workspace, the current folder stands in for one."""
+        return cls((place and _root_above(place)) or _root_above(Path.cwd()) or Path.cwd())
+
+    @classmethod
+    def with_runs(cls) -> Self:
+        return cls.nearest() if Path("mlflow.db").is_file() else cls.find()
 
     @property
     def params(self) -> Path:
@@ -67,3 +74,8 @@ class Workspace:
         if not shutil.which("git") or (head := git("rev-parse", "--verify", "HEAD")).returncode:
             return None
         return head.stdout.strip(), bool(git("status", "--porcelain", "--untracked-files=no").stdout)
+
+
+def _root_above(place: Path) -> Path | None:
+    folders = (place, *place.parents)
+    return next((each for each in folders if (each / ".dvc").is_dir() and (each / "params.yaml").is_file()), None)

@@ -5,13 +5,14 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+_SHAPE = ("encoder_layers", "decoder_layers", "dim", "heads", "feed_forward")
 _LAYERS = re.compile(r"([1-9]\d?)x([1-9]\d{0,4}):([1-9]\d?)")
 
 
 class ModelConfig(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    architecture: Literal["transformer", "convt", "convs2s"] = Field(
+    architecture: Literal["transformer", "convt", "convs2s", "hf"] = Field(
         "transformer", description="The kind of network. ConvT always reads characters."
     )
     encoder_layers: int = Field(ge=1, description="Layers in the encoder.")
@@ -28,6 +29,21 @@ class ModelConfig(BaseModel):
         description="ConvS2S's layers on each side, as COUNTxCHANNELS:WIDTH joined by +. `dim` is its embeddings'.",
     )
 
+    pretrained: str | None = Field(None, description="The NAME of model=hf:NAME: a folder, or a model on the Hub.")
+    codes: str | None = Field(
+        None,
+        pattern=r"^[^:]+:[^:]+$",
+        description="Its own language codes, as eng_Latn:deu_Latn. Unset, they are found.",
+    )
+    prefix: str | None = Field(None, description="The text that opens its input. Unset, a T5 model's own for the task.")
+    trains: Literal["layers", "encoder"] | None = Field(
+        None, description="What of it is fine-tuned. Unset, all its layers. Its embeddings never change."
+    )
+
+    @property
+    def ignored(self) -> set[str]:
+        return {*_SHAPE, "activation", "norm"} if self.pretrained else set()
+
     @property
     def convolution_layers(self) -> list[tuple[int, int]]:
         return _layers(self.convolutions)
@@ -37,6 +53,11 @@ class ModelConfig(BaseModel):
     def _convolutions_give_the_shape(cls, values: Any) -> Any:
         if not isinstance(values, dict):
             return values
+        if values.get("architecture") == "hf":
+            if not values.get("pretrained"):
+                raise ValueError("name the model, as in model=hf:google-t5/t5-small")
+            return values | dict.fromkeys(_SHAPE, 2) | {"convolutions": None}  # its shape is its own affair
+        values = values | dict.fromkeys(("pretrained", "codes", "prefix", "trains"))
         if values.get("architecture") != "convs2s":
             return values | {"convolutions": None}
         layers = _layers(values.get("convolutions"))

@@ -95,7 +95,7 @@ class ConvS2S(Network):
             if isinstance(table, nn.Embedding):
                 nn.init.normal_(table.weight, std=0.1)
 
-    def encode(self, sources: Ragged) -> tuple[Packed, Tensor]:
+    def encode(self, sources: Ragged, rep: Tensor | None = None) -> tuple[Packed, Tensor]:
         """The states are attention's keys, and then its values."""
         source = self.pack(join(sources, EOS))
         embedded = self.encoder.embed((self.source_embedding or self.embedding)(source.ids), source.positions)

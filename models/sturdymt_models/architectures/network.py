@@ -1,6 +1,7 @@
 """What objectives and searches ask of an encoder-decoder."""
 
-from typing import Any, Protocol
+from collections.abc import Sequence
+from typing import Any, Protocol, Self
 
 from torch import Tensor, nn
 
@@ -22,12 +23,21 @@ class Network(nn.Module):
     embedding: nn.Embedding
     output: Output
     encoded_dim: int
+    lead = 0  # how many positions of the encoder come before a sentence's first
+    pieces: Sequence[str]  # what each source id spells, in training. ▁ opens a word.
 
     def pack(self, sentences: Ragged, mute_last: bool = False) -> Packed:
         return Packed(sentences, self.config.heads, self.embedding.weight.device, mute_last)
 
-    def encode(self, sources: Ragged) -> tuple[Packed, Tensor]:
-        """The packed sources, each closed by EOS, and their states as [rows, encoded_dim]."""
+    def encode(self, sources: Ragged, rep: Tensor | None = None) -> tuple[Packed, Tensor]:
+        """The packed sources, each closed by EOS, and their states as [rows, encoded_dim]. `rep` is CD's."""
+        raise NotImplementedError
+
+    def rep_input(self) -> Tensor:
+        raise NotImplementedError
+
+    def encoder_alone(self) -> Self:
+        """A copy that can only encode."""
         raise NotImplementedError
 
     def read(self, source: Packed, encoded: Tensor) -> Any:

@@ -20,7 +20,11 @@ class Output(nn.Module):
 
     def forward(self, states: Tensor, labels: Tensor, smoothing: float) -> Tensor:
         """The summed loss of the first `len(labels)` rows of `states`. Any further rows are filler."""
-        return _FusedLoss.apply(states, self.weight, labels, smoothing)
+        return _FusedLoss.apply(*self.factors(states), labels, smoothing)
+
+    def factors(self, states: Tensor) -> tuple[Tensor, Tensor]:
+        """The logits are the first times the second's transpose."""
+        return states, self.weight
 
     def log_probabilities(self, states: Tensor) -> Tensor:
         return (states @ self.weight.T).log_softmax(-1)
@@ -37,7 +41,8 @@ class _FusedLoss(torch.autograd.Function):
         mean_weight, total = weight.mean(0), states[: len(labels)].sum(0)
         loss = -smoothing * mean_weight.to(exact) @ total.to(exact)
         states_gradient = torch.zeros_like(states)
-        weight_gradient = (-smoothing / len(weight) * total).repeat(len(weight), 1)
+        trains = ctx.needs_input_grad[1]
+        weight_gradient = (-smoothing / len(weight) * total).repeat(len(weight) * trains, 1)
         rows = torch.arange(step, device=states.device)
         for start in range(0, len(labels), step):
             chunk, chunk_labels = states[start : start + step], labels[start : start + step]
@@ -51,15 +56,21 @@ class _FusedLoss(torch.autograd.Function):
             odds[gold] = (gold_odds - (1 - smoothing) * real_sums).to(odds.dtype)
             sums[real:] = torch.inf  # which takes the filler rows' gradient away
             torch.div(odds @ weight, sums, out=states_gradient[start : start + step])
-            weight_gradient.addmm_(odds.T, chunk / sums)
+            if trains:
+                weight_gradient.addmm_(odds.T, chunk / sums)
         states_gradient[: len(labels)] -= smoothing * mean_weight
         ctx.save_for_backward(states_gradient, weight_gradient)
         return loss
 
     @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None, None]:
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor | None, None, None]:
         states_gradient, weight_gradient = ctx.saved_tensors
-        return states_gradient * gradients[0], weight_gradient * gradients[0], None, None
+        return (
+            states_gradient * gradients[0],
+            weight_gradient * gradients[0] if len(weight_gradient) else None,
+            None,
+            None,
+        )
 
 
 def _odds(states: Tensor, weight: Tensor, gold: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor, Tensor]:

@@ -1,7 +1,9 @@
 """The Transformer of Vaswani et al. (2017), with one embedding table for target, output and a BPE source."""
 
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from functools import cache, partial
+from typing import Self
 
 import torch
 from torch import Tensor, nn
@@ -124,6 +126,14 @@ class Transformer(Network):
         for layer in self.encoder:
             x = layer(x, partial(attend_within, source, False))
         return source, self.encoder_norm(x)
+
+    def rep_input(self) -> Tensor:
+        return self.embed_source(Ragged.of([[EOS]]))[1][0].detach() * self.config.dim**0.5
+
+    def encoder_alone(self) -> Self:
+        copy = deepcopy(self)
+        del copy.decoder
+        return copy
 
     def read(self, source: Packed, encoded: Tensor) -> Stack:
         return [(layer, layer.read(source, encoded)) for layer in self.decoder if isinstance(layer, DecoderLayer)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from importlib import import_module
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, NamedTuple
 
 from sturdymt_models.errors import UserError
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 # Part of every noisy set's key: raise it when any output of this package changes.
 VERSION = 1
 LIST_KINDS = ("natural", "natural-unseen")
+CONFUSE = "confuse"  # its list is made from the text
 # Each kind's module, and the classes in it that share the kind's weight.
 _RULES = {
     "swap": ("swap", "Swap"),
@@ -21,6 +23,7 @@ _RULES = {
     "insert": ("slips", "Insert"),
     "delete": ("slips", "Delete"),
     "substitute": ("slips", "Substitute"),
+    "garble": ("garble", "Garble"),
     "case": ("case", "Case"),
     "punctuation": ("punctuation", "Punctuation"),
     "spacing": ("spacing", "Split", "Merge"),
@@ -28,7 +31,7 @@ _RULES = {
 }
 NEURAL_KINDS = ("vae", "backtranslate")
 LEARNED_KINDS = (*NEURAL_KINDS, "synth", "table")  # these are models, which the package `learned` has
-KINDS = (*LIST_KINDS, *_RULES, *LEARNED_KINDS)
+KINDS = (*LIST_KINDS, CONFUSE, *_RULES, *LEARNED_KINDS)
 
 # From a random whole number below 2**44 to a misspelling that differs from the word, also once normalised.
 Misspell = Callable[[int], str]
@@ -91,11 +94,16 @@ def make_kind(
 
 
 def _ways(name: str, lang: str, lexicon: "Lexicon | None") -> list[NoiseKind]:
-    if name in LIST_KINDS:
+    if name in (*LIST_KINDS, CONFUSE):
         from sturdymt_models.noise.natural import Natural
 
         if not lexicon:
-            raise UserError(f"The noise kind {name!r} has no errors to use. Give it a longer error list.")
+            lacking = "text" if name == CONFUSE else "error list"
+            raise UserError(f"The noise kind {name!r} has no errors to use. Give it a longer {lacking}.")
         return [Natural(lang, lexicon)]
+    if name not in _RULES:
+        if not (isinstance(own := resolve_name(name), type) and issubclass(own, NoiseKind)):
+            raise UserError(f"{name} is no kind of noise. Make it a subclass of sturdymt.api.NoiseKind.")
+        return [own(lang)]
     module, *classes = _RULES[name]
     return [getattr(import_module(f"{__package__}.{module}"), way)(lang) for way in classes]

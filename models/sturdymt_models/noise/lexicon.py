@@ -45,7 +45,7 @@ class Lexicon:
 
     def variants(self, word: str) -> tuple[str, ...]:
         """The errors for a word, whatever its case, Unicode form or attached punctuation."""
-        return self._variants.get(_head_word(word) or fold(word), ())
+        return self._variants.get(head_word(word) or fold(word), ())
 
     def split(self, text: Iterable[str]) -> tuple["Lexicon", "Lexicon"]:
         """(seen, unseen): no word-error pair is on both sides, and each covers the same share of `text`.
@@ -57,8 +57,8 @@ class Lexicon:
         errors = defaultdict(set)
         for word, variant in self.pairs():
             errors[word.casefold()].add(variant.casefold())
-        head_word = lru_cache(maxsize=1 << 15)(_head_word)
-        heads = (head_word(token) for line in text for token in line.split())
+        cached = lru_cache(maxsize=1 << 15)(head_word)
+        heads = (cached(token) for line in text for token in line.split())
         counts = Counter(head.casefold() for head in heads if head in self._variants)
 
         side_of = {}
@@ -84,6 +84,6 @@ def fold(word: str) -> str:
     return normalise(word.lower()).replace("’", "'")
 
 
-def _head_word(token: str) -> str:
+def head_word(token: str) -> str:
     parts = detach(token)
     return fold(parts[1]) if parts else ""

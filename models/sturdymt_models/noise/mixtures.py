@@ -5,10 +5,11 @@ from fractions import Fraction
 from math import gcd, lcm
 
 from sturdymt_models.errors import UserError, unknown
-from sturdymt_models.noise.kinds import KINDS, LEARNED_KINDS, LIST_KINDS
+from sturdymt_models.noise.kinds import CONFUSE, KINDS, LEARNED_KINDS, LIST_KINDS
 
 _MAX_WEIGHT = 10**9
 _NUMBER = re.compile(r"[0-9]{1,20}(\.[0-9]{1,20})?|\.[0-9]{1,20}")
+_CLASS = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)+")
 _FORM = "Join kinds with +, each with an optional weight above 0, as in natural:2+swap+key:0.5."
 
 
@@ -19,7 +20,7 @@ def weights(mixture: str) -> dict[str, int]:
         name, colon, weight = (piece.strip() for piece in part.partition(":"))
         if not name or re.search(r"[\s,;=*]", name):
             raise UserError(f"Cannot read the noise kind {mixture!r}. {_FORM}")
-        if name not in KINDS:
+        if name not in KINDS and not _CLASS.fullmatch(name):
             raise unknown("noise kind", name, KINDS)
         if colon and not (_NUMBER.fullmatch(weight) and Fraction(weight)):
             raise UserError(f"{weight!r} cannot be the weight of {name}. {_FORM}")
@@ -46,8 +47,14 @@ def slug(mixture: str) -> str:
 
 def list_kinds(mixture: str) -> list[str]:
     """Those of its kinds that take their errors from a list."""
-    return [name for name in weights(mixture) if name in LIST_KINDS]
+    return [name for name in weights(mixture) if name in (*LIST_KINDS, CONFUSE)]
+
+
+def own_kinds(mixture: str) -> list[str]:
+    """Those that are a user's classes, as MODULE.CLASS."""
+    return [name for name in weights(mixture) if name not in KINDS]
 
 
 def needs_list(mixture: str) -> bool:
-    return bool(list_kinds(mixture))
+    """Whether it needs a list of people's errors."""
+    return not weights(mixture).keys().isdisjoint(LIST_KINDS)

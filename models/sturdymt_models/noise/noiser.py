@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sturdymt_models.errors import UserError
-from sturdymt_models.noise.draws import RANKS, Draws, LineNumbers, line_draws, rank, token_draws
+from sturdymt_models.noise.draws import RANKS, Draws, LineNumbers, fraction, line_draws, rank, token_draws
 from sturdymt_models.noise.editor import Editor, NoisyLine
 from sturdymt_models.noise.kinds import Mixture
 from sturdymt_models.noise.mixer import Mixer
@@ -56,6 +56,7 @@ class WordNoiser(_RuleNoiser):
     lines: int = 0
     words: int = 0
     changeable: int = 0
+    varied: bool = False  # each line has its own threshold, from 0 to twice the corpus's
 
     def fit(self, lines: Iterable[str], rate: float) -> None:
         # A histogram of ranks has a fixed size, and places the threshold to within one word in a million.
@@ -80,7 +81,11 @@ class WordNoiser(_RuleNoiser):
             self.threshold = max(min(expected, high), low + 1 if wanted else 0)
 
     def _choose(self, tokens: Tokens, by_line: Draws, by_token: Draws) -> NDArray[np.bool_]:
-        return rank(by_token) < self.threshold
+        if not self.varied:
+            return rank(by_token) < self.threshold
+        reach = min(self.threshold, RANKS - self.threshold)
+        own = self.threshold + reach * (2 * fraction(by_line, 0) - 1)
+        return rank(by_token) < np.repeat(own, np.diff(tokens.bounds))
 
 
 @dataclass

@@ -1,19 +1,17 @@
 """Controlled denoising (Passban, Saladi and Liu, section 3.2 and equation 1)."""
 
 from collections.abc import Iterable
-from copy import deepcopy
 from itertools import chain
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from sturdymt_models.architectures.transformer import Transformer
+from sturdymt_models.architectures.network import Network
 from sturdymt_models.batch import Batch
 from sturdymt_models.devices import to_device
 from sturdymt_models.objectives.translation import Translation
 from sturdymt_models.ragged import Ragged
-from sturdymt_models.segmentation.symbols import EOS
 
 REMEMBERED_NUMBERS = 1 << 27
 
@@ -21,10 +19,9 @@ REMEMBERED_NUMBERS = 1 << 27
 class Teacher:
     """The baseline's encoder, frozen. It is no module, so no optimiser, engine or `train()` call can reach it."""
 
-    def __init__(self, baseline: Transformer) -> None:
-        self.model = deepcopy(baseline).eval().requires_grad_(False)
-        del self.model.decoder
-        self.rep_input = self.model.embed_source(Ragged.of([[EOS]]))[1][0] * baseline.config.dim**0.5
+    def __init__(self, baseline: Network) -> None:
+        self.model = baseline.encoder_alone().eval().requires_grad_(False)
+        self.rep_input = self.model.rep_input()
         self._rows: dict[bytes, int] = {}
 
     def remember(self, batches: Iterable[Ragged], like: Tensor) -> None:
@@ -57,9 +54,7 @@ def _keys(sources: Ragged) -> list[bytes]:
 class ControlledDenoising(Translation):
     """α · translation + β · MSE(REP of the noisy source, the teacher's REP of the clean source)."""
 
-    model: Transformer
-
-    def __init__(self, model: Transformer, label_smoothing: float, alpha: float, beta: float) -> None:
+    def __init__(self, model: Network, label_smoothing: float, alpha: float, beta: float) -> None:
         super().__init__(model, label_smoothing)
         self.teacher = Teacher(model)
         self.weights = {"translation": alpha, "rep_mse": beta}

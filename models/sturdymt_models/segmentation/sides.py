@@ -1,4 +1,4 @@
-"""A model's two segmenters. The target's is always the joint BPE, which can spell any source word."""
+"""A model's two segmenters. In our own networks, the target's is the joint BPE, which can spell any source word."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -6,21 +6,16 @@ from pathlib import Path
 from typing import Protocol, Self
 
 from sturdymt_models.segmentation.bpe import Bpe, Characters
+from sturdymt_models.segmentation.pretrained import Tokenizer
 
 # Passban et al. put 12,288 characters in a batch, where the others have 4,096 tokens. Limits count them the same way.
 CHARACTERS_PER_TOKEN = 3
-JOINT = ("bpe", "moses")  # with these, the source has the target's pieces
+JOINT = ("bpe", "moses", "hf")  # with these, the source has the target's pieces
 
 
 class Segmenter(Protocol):
     FILE: str
     pieces: list[str]
-
-    @classmethod
-    def learn(cls, languages: Iterable[Iterable[str]], size: int) -> Self: ...
-
-    @classmethod
-    def load(cls, folder: Path) -> Self: ...
 
     def save(self, folder: Path) -> None: ...
 
@@ -33,7 +28,15 @@ class Segmenter(Protocol):
     def starts_word(self, token: int) -> bool: ...
 
 
-def segmenter(name: str) -> type[Segmenter]:
+class Learnt(Segmenter, Protocol):
+    @classmethod
+    def learn(cls, languages: Iterable[Iterable[str]], size: int) -> Self: ...
+
+    @classmethod
+    def load(cls, folder: Path) -> Self: ...
+
+
+def segmenter(name: str) -> type[Learnt]:
     if name == "word":
         from sturdymt_models.segmentation.words import Words  # its patterns take a while to compile
 
@@ -52,10 +55,13 @@ def ids_per_token(name: str) -> int:
 @dataclass(frozen=True)
 class Sides:
     source: Segmenter
-    target: Bpe
+    target: Segmenter
 
     @classmethod
     def load(cls, name: str, direction: str, target_folder: Path, source_folder: Path) -> Self:
+        if name == "hf":
+            tokenizer = Tokenizer.load(target_folder)
+            return cls(tokenizer, tokenizer.for_targets)
         target = Bpe.load(target_folder)
         if name == "moses":
             from sturdymt_models.segmentation.moses import Moses

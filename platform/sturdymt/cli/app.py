@@ -7,8 +7,10 @@ import sys
 
 import typer
 
+from sturdymt.cli.audit import audit
 from sturdymt.cli.doctor import doctor
 from sturdymt.cli.errors import errors
+from sturdymt.cli.export import export
 from sturdymt.cli.judge import judge
 from sturdymt.cli.noise import noise
 from sturdymt.cli.prepare import prepare
@@ -26,7 +28,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (init, prepare, sweep, train, report, translate, noise, errors, score, ui, doctor):
+for command in (audit, init, prepare, sweep, train, report, export, translate, noise, errors, score, ui, doctor):
     app.command()(command)
 app.add_typer(judge, name="judge")
 for internal in (stage, job):

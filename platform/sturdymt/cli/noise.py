@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sturdymt_models.errors import UserError
-from sturdymt_models.noise.kinds import KINDS, LEARNED_KINDS, make_kind
+from sturdymt_models.noise.kinds import KINDS, LEARNED_KINDS
 
 if TYPE_CHECKING:
     from sturdymt.data.noise_stream import NoiseSource
     from sturdymt_models.noise.learned.noiser import LearnedNoiser
-    from sturdymt_models.noise.lexicon import Lexicon
     from sturdymt_models.noise.noiser import Noiser, WordNoiser
 
 LEARNED_AT_ONCE = 1 << 19  # characters: enough to fill batches of like lengths
@@ -68,10 +67,11 @@ def noise(
     """
     from sturdymt.cli.console import console, progress
     from sturdymt.data.noise_stream import open_source
-    from sturdymt_models.noise.mixtures import canonical, list_kinds
+    from sturdymt.data.noising import Noising
+    from sturdymt_models.noise.mixtures import canonical, needs_list
     from sturdymt_models.noise.noiser import check_share, count_words, word_noiser
 
-    listed = list_kinds(kind)
+    listed = needs_list(kind)
     kind, learned = canonical(kind), canonical(kind) in LEARNED_KINDS
     check_share("--rate", rate or 0)
     if learned != bool(model):
@@ -105,10 +105,11 @@ def noise(
             return
         assert rate is not None
         lang = lang or "en"
-        errors = _errors(listed, lang, lexicon, split_on, source, encoding) if listed else None
+        noising = Noising(lang, seed, lexicon, split_on, None, protect, encoding, console.print)
+        mixture = noising.rules(kind, source.lines, source.name)
         with progress() as bars:
             counting = partial(bars.advance, bars.add_task("Counting words", total=None))
-            rules = word_noiser(make_kind(kind, lang, errors, protect), source.lines(counting), rate, seed)
+            rules = word_noiser(mixture, source.lines(counting), rate, seed)
         console.print(_summary(rules, _write(source, rules, rules.lines), kind, rate, lang))
 
 
@@ -163,30 +164,6 @@ def _learned_summary(noiser: "LearnedNoiser", changed: int, words: int, rate: fl
     if rate and abs(changed - rate * words) > max(3, 0.15 * rate * words):
         summary += f"\nThe rate {rate:g} is not reachable: no intensity of this model came nearer on this text."
     return summary
-
-
-def _errors(
-    kinds: list[str], lang: str, lexicon: str | None, split_on: str | None, source: "NoiseSource", encoding: str
-) -> "Lexicon | dict[str, Lexicon]":
-    from sturdymt.cli.console import console
-    from sturdymt.data.noise_lists import published_lexicon, read_lexicon
-    from sturdymt.data.reader import read_lines
-
-    def note(rows: list[int]) -> None:
-        console.print(
-            f"note: skipped {len(rows):,} of the rows of {lexicon}, first on line {rows[0]}. "
-            "A row needs one word without punctuation round it, and an error without spaces."
-        )
-
-    whole = published_lexicon(lang) if lexicon is None else read_lexicon(lexicon, encoding, note)
-    if split_on is not None:
-        seen, unseen = whole.split(read_lines(split_on, encoding))
-        return {"natural": seen, "natural-unseen": unseen}
-    if "natural-unseen" not in kinds or lexicon is not None:
-        return whole
-    console.print(f"The error list is split on {source.name}. To match a model's split, give --split-on TRAIN_FILE.")
-    seen, unseen = whole.split(source.lines())
-    return {"natural": seen, "natural-unseen": unseen}
 
 
 def _summary(noiser: "WordNoiser", changed: int, kind: str, rate: float, lang: str) -> str:

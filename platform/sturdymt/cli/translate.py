@@ -1,21 +1,28 @@
 """`sturdy translate`."""
 
 import sys
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
+from sturdymt.cli import options
+
 
 def translate(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="A model's folder, or runs:/RUN_ID/model in MLflow.")],
+    model: Annotated[
+        str, typer.Argument(metavar="MODEL", help="Our folder or MLflow URI, a CTranslate2 folder, or hf:NAME.")
+    ],
     file: Annotated[str, typer.Argument(metavar="[FILE]", help="One sentence on each line; - is stdin.")] = "-",
-    beam: Annotated[int, typer.Option(min=1, max=64, help="Beam size; 1 is greedy.")] = 4,
-    length_penalty: Annotated[float, typer.Option(min=0, max=4, help="Higher favours longer output.")] = 0.6,
-    decoder: Annotated[Literal["ctranslate2", "torch"], typer.Option(help="Which beam search runs.")] = "ctranslate2",
-    precision: Annotated[
-        Literal["int8", "bfloat16", "float32"], typer.Option(help="float32 takes the place of one that is not native.")
-    ] = "int8",
+    beam: options.Beam = 4,
+    length_penalty: options.LengthPenalty = 0.6,
+    decoder: options.Decoder = "ctranslate2",
+    precision: options.Precision = "int8",
     encoding: Annotated[str, typer.Option(help="The encoding of FILE. The output is UTF-8.")] = "utf-8",
+    direction: options.Direction = None,
+    codes: options.Codes = None,
+    prefix: options.Prefix = None,
+    tokenizer: options.Tokenizer = None,
+    trusted: options.Trusted = False,
 ) -> None:
     """Translate a file to stdout, one line for each line.
 
@@ -25,12 +32,13 @@ def translate(
     from sturdymt.config.schema import Decoding
     from sturdymt.data.reader import read_lines
     from sturdymt.environment import available_cores
-    from sturdymt.inference.translator import Translator
-    from sturdymt.tracking.store import model_folder
+    from sturdymt.inference.foreign import Foreign
+    from sturdymt.tracking.store import named_translator
 
     settings = Decoding(beam=beam, length_penalty=length_penalty, decoder=decoder, precision=precision)
-    with model_folder(model) as folder:
-        translator = Translator(folder, settings, available_cores())
+    translator = named_translator(
+        model, settings, available_cores(), Foreign(direction, codes, prefix, tokenizer, trusted)
+    )
     typed = file == "-" and sys.stdin.isatty()
     sources = read_lines(file, encoding)
     with progress(hidden=typed or sys.stdout.isatty()) as bars, translator.stream(sources) as stream:

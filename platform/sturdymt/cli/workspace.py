@@ -25,7 +25,7 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="The port on 127
     from sturdymt.tracking.store import serve, tracking_uri, without_credentials
     from sturdymt.workspace import Workspace
 
-    workspace = Workspace.find()
+    workspace = Workspace.with_runs()
     if (uri := tracking_uri(workspace)).startswith("http"):
         console.print(f"MLFLOW_TRACKING_URI names a server, which has its own UI: {without_credentials(uri)}")
         return

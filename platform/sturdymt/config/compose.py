@@ -27,12 +27,17 @@ _LOSS_WEIGHTS = ("method.alpha", "method.beta")
 def make_config(settings: Settings, presets: Path) -> Config:
     """`presets` is the workspace's folder of further presets, laid out as GROUP/NAME.yaml."""
     chosen = {group: str(settings[group]) for group in GROUPS if group in settings}
+    if (name := chosen.get("model", "")).startswith("hf:"):
+        chosen["model"] = "hf"
+        settings = flatten(read_yaml(_BUILT_IN / "pretrained.yaml")) | settings | {"model.pretrained": name[3:]}
     if learns := _compose(tuple(chosen.items()), presets)["method"].get("name") in LEARNED_KINDS:
         chosen["data"] = "files"  # the one preset that brings no model or recipe along
         settings = {key: value for key, value in settings.items() if not key.startswith(NOT_FOR_NOISE_MODELS)}
     tree = deepcopy(_compose(tuple(chosen.items()), presets))
     # A corpus's preset can hold a recipe for each kind of noise model.
     settings = flatten(tree.pop("generator", {}).get(tree["method"].get("name"), {})) | settings
+    if "_target_" in tree["noise"]:
+        tree["noise"]["kind"] = tree["noise"].pop("_target_")
     if "noise.sentences" in settings:
         tree["noise"].pop("rate", None)  # a preset's rate would hide it
     method, ignored = tree["method"], {}

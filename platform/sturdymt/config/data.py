@@ -49,12 +49,21 @@ class Data(Section):
     dev: Files = Field(None, description="The dev set, in the same forms. Unset, the corpus's own, or a held-out one.")
     test: Files = Field(None, description="The test set, likewise.")
     held_out: int = Field(1000, ge=1, le=10_000, description="The most pairs in a held-out dev or test set.")
+    dev_lines: int | None = Field(
+        None, ge=1, description="Score only this many dev pairs, spread evenly, to save time."
+    )
     format: Format | None = Field(None, description="The format of your files. Unset, their suffixes decide.")
     columns: dict[str, str] = Field(
         {}, description="Each language's column or key, by name or number; or the languages in the columns' order."
     )
     encoding: str = Field("utf-8", description="The encoding of your files.")
     tokenised: bool = Field(False, description="Your files have spaces before punctuation, which are taken out.")
+    targets: Literal["given", "model"] = Field(
+        "given", description="With model, a hf model's own translations replace the training targets."
+    )
+    targets_beam: int = Field(
+        1, ge=1, le=64, description="The beam of those, and of the ones for text without targets."
+    )
     lexicon: str | None = Field(None, description="Your own error list for the source language, in UTF-8.")
     max_characters: int = Field(2000, ge=1, description="A training pair with a longer side is dropped.")
     max_words: int | None = Field(None, ge=1, description="Likewise, in words.")

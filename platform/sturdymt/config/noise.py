@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
 
 from sturdymt.config.section import Listed, Section, Seed, Share
 from sturdymt_models.errors import UserError
@@ -20,16 +20,36 @@ def _not_held_out(name: str) -> str:
     return name
 
 
+def _new_name(name: str) -> str:
+    taken = "bleu chrf consistency data direction method model name noise rate seed seeds split".split()  # noqa: SIM905
+    if not name.isidentifier() or name in taken:
+        raise ValueError(f"{name} cannot name a metric; use letters and digits, and no column of results.csv")
+    return name
+
+
+def _plugin(given: object) -> object:
+    settings = {"_target_": given} if isinstance(given, str) else given
+    if not (isinstance(settings, dict) and isinstance(settings.get("_target_"), str)):
+        raise ValueError("each metric needs its class, as in comet: {_target_: my_metrics.Comet}")
+    return settings
+
+
 Kind = Annotated[str, AfterValidator(canonical)]
 SeenKind = Annotated[Kind, AfterValidator(_not_held_out)]
 
 
 class Noise(Section):
-    kind: SeenKind = Field(description="The kind of training noise, or a mixture such as `natural:2+swap`.")
+    kind: SeenKind = Field(
+        description="The kind of training noise, a mixture such as `natural:2+swap`, or your MODULE.CLASS."
+    )
     rate: Share | None = Field(
         None, description="The share of all words to change. Unset, `sentences` or `intensity` applies."
     )
     sentences: Share = Field(0.5, description="The share of sentences in which one word changes, as in the paper.")
+    varied: bool = Field(
+        False, description="Each sentence has its own rate, from 0 to twice `rate` (rule-based kinds)."
+    )
+    fade: Share = Field(0, description="Over this last share of the steps, ever more sentences stay clean.")
     fresh: bool = Field(False, description="Draw new noise in each epoch, instead of freezing one noisy set.")
     added: Share = Field(0, description="Keep the clean pairs, and add noisy copies of this share of them.")
     seed: Seed | None = Field(None, description="The seed of training noise. Unset, the model's.")
@@ -48,7 +68,15 @@ class Noise(Section):
         """The settings that the others leave without effect."""
         learned = self.kind in LEARNED_KINDS
         amount = "rate" if self.rate is not None else "intensity" if learned else "sentences"
-        return {"sentences", "intensity", *["model"] * (not learned), *["added"] * (not self.added)} - {amount}
+        unset = [] if self.varied and amount == "rate" and not learned else ["varied"]
+        return {
+            *unset,
+            "sentences",
+            "intensity",
+            *["model"] * (not learned),
+            *["added"] * (not self.added),
+            *["fade"] * (not self.fade),
+        } - {amount}
 
 
 class Evaluation(Section):
@@ -59,6 +87,9 @@ class Evaluation(Section):
     real: Annotated[tuple[str, ...], Listed] = Field(
         (), description="Test sets of really noisy text, such as rocs-mt or jfleg, or the path before your `.noisy`."
     )
+    metrics: dict[
+        Annotated[str, AfterValidator(_new_name)], Annotated[dict[str, JsonValue], BeforeValidator(_plugin)]
+    ] = Field({}, description="Your own metrics by name: MODULE.CLASS, or that as `_target_` beside its options.")
     dev_kind: SeenKind = Field(description="The kind of the noisy dev condition.")
     dev_rate: Share = Field(0.2, gt=0, description="Its rate.")
     seed: Seed = Field(0, description="The seed of dev and test noise, the same for every model.")

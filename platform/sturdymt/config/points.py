@@ -71,6 +71,8 @@ def cells(settings: Settings, grids: list[Grid], draws: int = 1) -> list[Cell]:
     swept = {key for grid in grids for key in grid if len(grid[key]) > 1 or any(g.get(key) != grid[key] for g in grids)}
     # Each direction has tables of its own, so it can have its own real test sets.
     swept -= {"evaluation.real"} if all(len(grid.get("evaluation.real", ())) < 2 for grid in grids) else set()
+    # A case's cost only evens out the time, so it names no model.
+    swept -= {"finetune.cost"} if all(len(grid.get("finetune.cost", ())) < 2 for grid in grids) else set()
     check_swept(swept)
     if (size := draws * sum(prod(map(len, grid.values())) for grid in grids)) > MAX_POINTS:
         raise UserError(f"The grid has {size:,} points, and the limit is {MAX_POINTS:,}. Split it into several sweeps.")

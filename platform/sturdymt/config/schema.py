@@ -9,12 +9,21 @@ from sturdymt.config.data import Data
 from sturdymt.config.noise import Evaluation, Noise, check_whole_list
 from sturdymt.config.section import Name, Section, Seed, Share
 from sturdymt_models.architectures.config import ModelConfig
+from sturdymt_models.errors import UserError
 from sturdymt_models.noise.kinds import LEARNED_KINDS, NEURAL_KINDS
 from sturdymt_models.noise.learned.settings import EditorConfig
+from sturdymt_models.noise.mixtures import own_kinds
+
+
+def two_languages(direction: str) -> tuple[str, str]:
+    source, _, target = direction.partition("-")
+    if source == target or not (source.isidentifier() and target.isidentifier()):
+        raise UserError(f"{direction!r} is no direction. Write two different language codes, as in en-de.")
+    return source, target
 
 
 class Segmentation(Section):
-    name: Literal["word", "bpe", "char", "moses"] = Field(
+    name: Literal["word", "bpe", "char", "moses", "hf"] = Field(
         description="The source's units. The target's are always BPE. moses tokenises and truecases both first."
     )
     size: int = Field(ge=300, description="The most pieces in the BPE, which is learnt on both languages.")
@@ -25,7 +34,7 @@ class Segmentation(Section):
 
     @property
     def in_use(self) -> dict[str, Any]:
-        return self.model_dump(exclude=set() if self.name == "word" else {"words"})
+        return self.model_dump(exclude={"word": set(), "hf": {"words", "size"}}.get(self.name, {"words"}))
 
 
 class Method(Section):
@@ -90,6 +99,11 @@ class Train(Phase):
 
 class Finetune(Phase):
     steps: int = Field(ge=1, description="Optimiser steps after the baseline's. Unset, half of `train.steps`.")
+    cost: float = Field(
+        1,
+        gt=0,
+        description="The steps are divided by this. For equal time, give a step's time over that of `continued`.",
+    )
 
 
 class Decoding(Section):
@@ -151,9 +165,11 @@ class Config(Section):
 
     @field_validator("segmentation")
     @classmethod
-    def _convt_reads_characters(cls, segmentation: Segmentation, known: ValidationInfo) -> Segmentation:
-        convt = "model" in known.data and known.data["model"].architecture == "convt"
-        return segmentation.model_copy(update={"name": "char"}) if convt else segmentation
+    def _the_model_can_decide(cls, segmentation: Segmentation, known: ValidationInfo) -> Segmentation:
+        own = {"convt": "char", "hf": "hf"}.get(known.data["model"].architecture if "model" in known.data else "")
+        if segmentation.name == "hf" != own:
+            raise ValueError("only model=hf:NAME has the segmentation hf")
+        return segmentation.model_copy(update={"name": own}) if own else segmentation
 
     @field_validator("finetune", mode="before")
     @classmethod
@@ -165,10 +181,10 @@ class Config(Section):
     @field_validator("direction")
     @classmethod
     def _two_languages(cls, direction: str) -> str:
-        languages = direction.split("-")
-        if len(set(languages)) != 2 or len(languages) != 2 or not all(map(str.isidentifier, languages)):
-            raise ValueError("write two different language codes, as in direction=de-en")
-        return direction
+        try:
+            return "-".join(two_languages(direction))
+        except UserError:
+            raise ValueError("write two different language codes, as in direction=de-en") from None
 
     @model_validator(mode="after")
     def _muon_needs_whole_matrices(self) -> Self:
@@ -179,9 +195,17 @@ class Config(Section):
     @model_validator(mode="after")
     def _architecture_suits(self) -> Self:
         architecture, method = self.model.architecture, self.method
-        needs_layers = method.target.startswith(("sturdymt_models.objectives.cd.", "sturdymt_models.objectives.dcd."))
-        if (architecture == "convs2s" and needs_layers) or (architecture == "convt" and self.learns_noise):
-            raise ValueError(f"{method.name} cannot train a {architecture}; choose another model or method")
+        unable = {"convs2s": ("cd", "dcd"), "convt": ("editing", "sturdy"), "hf": ("dcd", "editing")}.get(
+            architecture, ()
+        )
+        if method.target.startswith(tuple(f"sturdymt_models.objectives.{name}." for name in unable)):
+            raise ValueError(f"{method.name} cannot train a {architecture} model; choose another model or method")
+        if self.model.pretrained and not (method.finetunes or method.name == "baseline"):
+            raise ValueError(
+                f"{method.name} trains from scratch, and a hf model is trained already; use ft or continued"
+            )
+        if self.data.targets == "model" and not self.model.pretrained:
+            raise ValueError("data.targets=model needs a trained model; give model=hf:NAME")
         return self
 
     @model_validator(mode="after")
@@ -221,15 +245,29 @@ class Config(Section):
         return [] if self.learns_noise else [kind for kind in LEARNED_KINDS if kind in kinds]
 
     @property
+    def training_plugins(self) -> list[str]:
+        """The classes that training runs, which can be a user's."""
+        return [self.method.target, *own_kinds(self.noise.kind) * self.method.noisy]
+
+    @property
+    def plugins(self) -> list[str]:
+        scoring = self.evaluation
+        kinds = (target for kind in (*scoring.kinds, scoring.dev_kind) for target in own_kinds(kind))
+        return [*self.training_plugins, *kinds, *(str(metric["_target_"]) for metric in scoring.metrics.values())]
+
+    @property
     def is_own(self) -> bool:
         """Whether the sentences that a run shows can be from the user's files, which may be private."""
         return self.corpus.is_own if self.learns_noise else self.data.is_own
 
     @property
     def steps(self) -> int:
-        """0 for a noise model that only counts."""
-        return 0 if self.learns_noise and self.method.name not in NEURAL_KINDS else self.phase.steps
+        """0 for a noise model that only counts, and for a pretrained baseline."""
+        counts = self.learns_noise and self.method.name not in NEURAL_KINDS
+        return 0 if counts or (self.model.pretrained and not self.method.finetunes) else self.phase.steps
 
     @property
     def phase(self) -> Phase:
-        return self.finetune if self.method.finetunes else self.train
+        if not self.method.finetunes:
+            return self.train
+        return self.finetune.model_copy(update={"steps": max(1, round(self.finetune.steps / self.finetune.cost))})

@@ -4,6 +4,7 @@ Values never pass through OmegaConf or Hydra's override grammar, so `${x}`, spac
 """
 
 import json
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from os.path import expanduser
 from pathlib import Path
@@ -27,7 +28,7 @@ GENERATOR = "generator."  # before a setting of the noise models that a sweep tr
 _NAMED = tuple(f"{section}.{split}" for section in ("data", "corpus") for split in SPLITS)
 _SPLITS = (*_NAMED, "corpus.messages", "corpus.clean")
 _COLUMNS = ("data.columns", "corpus.columns")
-_OPEN = (*_NAMED, *_COLUMNS, "method.options")  # users name the keys below these
+_OPEN = (*_NAMED, *_COLUMNS, "method.options", "evaluation.metrics")  # users name the keys below these
 _PATHS = (*_SPLITS, "data.lexicon", "noise.model", "editor.vectors")
 
 
@@ -59,7 +60,7 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> Settings:
     """`train: {steps: 5}` and `train.steps: 5` are the same setting."""
     settings: Settings = {}
     for name, value in tree.items():
-        key = f"{prefix}{name}"
+        key = f"{prefix}{name}".replace("noise._target_", "noise.kind")
         if key.startswith(GENERATOR) or (key == "generator" and isinstance(value, Mapping)):
             own = flatten(value if key == "generator" else {key.removeprefix(GENERATOR): value})
             settings |= {f"{GENERATOR}{name}": each for name, each in own.items()}
@@ -86,7 +87,7 @@ def parse_arguments(arguments: Sequence[str], here: Path) -> Grid:
         key, equals, text = argument.partition("=")
         if not equals:
             raise UserError(f"{argument!r} is not a setting. Write key=value, as in train.steps=100.")
-        flatten({key: text})
+        (key,) = flatten({key: text})
         items = [item.strip() for item in text.removeprefix("[").removesuffix("]").split(",")]
         if key.startswith("method.options."):
             grid[key] = [_number_or_text(item) for item in items]  # no schema gives their types
@@ -97,11 +98,15 @@ def parse_arguments(arguments: Sequence[str], here: Path) -> Grid:
             grid[key] = [[_entry(item, here) for item in items if item] if listed else _entry(text, here)]
         elif key.startswith(_PATHS):
             grid[key] = [str(here / expanduser(text))]
+        elif key == "model":
+            grid[key] = [f"hf:{_folder(item[3:], here)}" if item.startswith("hf:") else item for item in items]
         elif key.startswith(_COLUMNS):
             grid[key] = [None if text == "null" else text]
         elif key == "evaluation.real":
             grid[key] = [[_entry(item, here) if "/" in item or "." in item else item for item in items if item]]
-        elif key == "tracking.experiment" or (key in FIELDS and get_origin(FIELDS[key].annotation) is tuple):
+        elif key in ("tracking.experiment", "model.prefix") or (
+            key in FIELDS and get_origin(FIELDS[key].annotation) is tuple
+        ):
             grid[key] = [text]
         else:
             grid[key] = [None if item == "null" else item for item in items]
@@ -113,6 +118,10 @@ def _entry(text: str, here: Path) -> str:
         return text
     path = str(here / expanduser(text))
     return f"./{path}" if is_public(path) else path  # pathlib drops the ./ that tells a file from a public set
+
+
+def _folder(name: str, here: Path) -> str:
+    return os.path.join(".", here / expanduser(name)) if name and Path(expanduser(name)).is_dir() else name  # noqa: PTH118
 
 
 def _number_or_text(text: str) -> Any:

@@ -56,8 +56,7 @@ def load_sweep(workspace: Workspace, name: str | None, arguments: Sequence[str],
             raise UserError(f"{'Each case' if key == 'cases' else f'`{key}`'} in {path} must hold `key: value` lines.")
     command = shlex.join(["sturdy", "sweep", name or default, *arguments, *(["--name", label] if label else [])])
     label = label or path.stem
-    if not re.fullmatch(r"\w[\w .-]{0,99}", label):
-        raise UserError(f"{label!r} cannot name a report. Pass --name with letters, digits, dots and dashes.")
+    check_report_name(label)
     search, stopping = (_part(Search, content, arguments), _part(Stopping, content, arguments))
     given = _given(workspace, [each for each in arguments if not each.startswith(("search.", "stopping."))])
     if search and not search.space.keys() - given.keys():
@@ -87,6 +86,11 @@ def load_single(workspace: Workspace, arguments: Sequence[str]) -> Sweep:
     (point,) = _points(workspace, cells(flatten(params), [given]), [{}])
     _check_options(set(given), [point])
     return Sweep(None, [point], shlex.join(["sturdy", "train", *arguments]))
+
+
+def check_report_name(name: str) -> None:
+    if not re.fullmatch(r"\w[\w .-]{0,99}", name):
+        raise UserError(f"{name!r} cannot name a report. Pass --name with letters, digits, dots and dashes.")
 
 
 def _given(workspace: Workspace, arguments: Sequence[str]) -> Grid:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sturdymt.config.schema import Config
-from sturdymt.data.noisers import Trained, kind_inputs, noise_source, noiser_at_rate
+from sturdymt.data.noisers import Trained, kind_inputs, noise_source, noiser_at_rate, own_code
 from sturdymt.data.reader import read_lines
 from sturdymt.data.store import Store, Stored, Summary
 from sturdymt.files import write_lines
@@ -54,6 +54,10 @@ def _noisy(
         write_lines(folder / file, (line.text for line in noisy))
         return {"achieved_rate": sum(len(line.originals) for line in noisy) / max(words, 1)}
 
-    inputs = kind_inputs(config, kind, source) | {"text": corpus.md5[file], "rate": rate, "seed": seed}
+    inputs = (
+        kind_inputs(config, kind, source)
+        | own_code(store.root, kind)
+        | {"text": corpus.md5[file], "rate": rate, "seed": seed}
+    )
     stored = store.get(f"noisy/{split}-{config.source}-{slug(kind)}-{rate:g}", inputs, build)
     return Condition(split, kind, rate, stored.summary["achieved_rate"], stored, file)

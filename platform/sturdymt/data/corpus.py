@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sturdymt.config.corpus import CLEAN, NOISY
+from sturdymt.config.data import SPLITS
 from sturdymt.config.schema import Config
 from sturdymt.data.formats.layout import Pair
 from sturdymt.data.holdout import hold_out
@@ -66,11 +67,12 @@ def _corpus(store: Store, config: Config) -> Stored:
         "max_characters": limit.characters,
     }
     inputs |= {"max_words": limit.words} if limit.words else {}
+    inputs |= {"dev_lines": config.data.dev_lines} if config.data.dev_lines else {}
     name = "-".join([config.data.source, *source.languages])
-    return store.get(f"corpus/{name}", inputs, partial(_prepare, source, limit))
+    return store.get(f"corpus/{name}", inputs, partial(_prepare, source, limit, config.data.dev_lines))
 
 
-def _prepare(source: Source, limit: Limit, folder: Path) -> Summary:
+def _prepare(source: Source, limit: Limit, dev_lines: int | None, folder: Path) -> Summary:
     counts: Counter[str] = Counter()
     scored = {split: _scored(source, split, counts) for split in ("dev", "test") if source.parts[split]}
     if lacking := [split for split in ("test", "dev") if split not in scored]:
@@ -78,6 +80,8 @@ def _prepare(source: Source, limit: Limit, folder: Path) -> Summary:
         counts["held_out"] = sum(len(scored[split]) for split in lacking)
         counts["dropped_in_dev_or_test"] -= counts["held_out"]  # they are met again below
     for split, pairs in scored.items():
+        if split == "dev" and dev_lines and dev_lines < len(pairs):
+            pairs = [pairs[n * len(pairs) // dev_lines] for n in range(dev_lines)]
         counts[split] = len(pairs)
         for lang, lines in zip(source.languages, zip(*pairs, strict=True), strict=True):
             write_lines(folder / f"{split}.{lang}", lines)
@@ -108,7 +112,8 @@ def _prepare(source: Source, limit: Limit, folder: Path) -> Summary:
             "dev or test. Check data.train."
         )
     changed = {"changed": counts["changed"]} if source.languages == [CLEAN, NOISY] else {}
-    return {**source.counts, **{name: counts[name] for name in COUNTS}, **changed}
+    by_model = {f"{split}_translated_by_model": counts[split] for split in SPLITS if source.by_model(split)}
+    return {**source.counts, **{name: counts[name] for name in COUNTS}, **changed, **by_model}
 
 
 def _scored(source: Source, split: str, counts: Counter[str]) -> list[Pair]:

@@ -64,6 +64,10 @@ BY_HAND = {
 _allowed = ContextVar("downloads allowed", default=True)
 
 
+def may_download() -> bool:
+    return _allowed.get()
+
+
 @contextmanager
 def without_downloads() -> Iterator[None]:
     """Meanwhile, a file that is not at hand is an error. For looking at a plan."""
@@ -96,7 +100,7 @@ def multi30k(split: str, lang: str) -> Path:
 def tatoeba(lang: str) -> Path:
     """`English<TAB>translation`. The publisher replaces its archive with each update, so no checksum can hold."""
     code = TATOEBA_CODES[lang]
-    name, folder = f"tatoeba/{code}.txt", _mirror() or _cache()
+    name, folder = f"tatoeba/{code}.txt", _mirror() or cache_folder()
     if path := _present(folder, name):
         return path
     raise UserError(
@@ -117,7 +121,7 @@ def published(name: str) -> Path:
 
 def by_hand(name: str) -> Path:
     """A file or a folder that cannot be downloaded."""
-    folder = _mirror() or _cache()
+    folder = _mirror() or cache_folder()
     if path := _present(folder, name) or (folder / name if (folder / name).is_dir() else None):
         return path
     raise UserError(f"{BY_HAND[name.partition('/')[0]]}\nand put it at {folder / name}.")
@@ -127,7 +131,7 @@ def unpacked(part: Packed) -> dict[str, Path]:
     """Each language's file."""
     if mirror := _mirror():
         return {lang: _from_mirror(mirror, name) for lang, name in part.names.items()}
-    paths = {lang: _cache() / name for lang, name in part.names.items()}
+    paths = {lang: cache_folder() / name for lang, name in part.names.items()}
     if missing := {part.members[lang]: path for lang, path in paths.items() if not path.is_file()}:
         published, needed = ARCHIVES[part.archive], " and ".join(part.names.values())
         archive = _download(published.url, published.checksum, f"archives/{part.archive}.tgz", needed)
@@ -159,7 +163,7 @@ def _mirror() -> Path | None:
     return Path(mirror).expanduser().resolve() if mirror else None
 
 
-def _cache() -> Path:
+def cache_folder() -> Path:
     import pooch
 
     return Path(os.environ.get("STURDY_CACHE") or pooch.os_cache("sturdymt")).expanduser().resolve()
@@ -198,7 +202,7 @@ def _download(url: str, checksum: str | None, name: str, needed: str) -> Path:
             raise UserError(f"{url} has not been downloaded yet.")
         pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS, chunk_size=1 << 16)(*arguments)
 
-    path, advice = _cache() / name, f"Try again, or set STURDY_DATA_MIRROR to a folder that holds {needed}."
+    path, advice = cache_folder() / name, f"Try again, or set STURDY_DATA_MIRROR to a folder that holds {needed}."
     with _keeping(needed):
         try:
             # pooch downloads to a temporary file and renames it only once the checksum matches.
@@ -218,6 +222,6 @@ def _keeping(name: str) -> Iterator[None]:
         yield
     except OSError as error:
         raise UserError(
-            f"Cannot keep {name} in {_cache()}: {error.strerror or 'permission denied'}.\n"
+            f"Cannot keep {name} in {cache_folder()}: {error.strerror or 'permission denied'}.\n"
             "Set STURDY_CACHE to a folder that you can write to, or STURDY_DATA_MIRROR to one that holds the file."
         ) from error

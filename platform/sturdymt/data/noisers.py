@@ -9,9 +9,10 @@ from sturdymt.data.error_lists import error_lists
 from sturdymt.data.noise_models import NoiseCard, load_noiser, stored_noise_model
 from sturdymt.data.reader import read_lines
 from sturdymt.data.store import Store, Stored
+from sturdymt.plugins import load_plugin, plugin_hashes
 from sturdymt_models.noise.kinds import LEARNED_KINDS, VERSION, Mixture, make_kind
 from sturdymt_models.noise.lexicon import Lexicon
-from sturdymt_models.noise.mixtures import list_kinds
+from sturdymt_models.noise.mixtures import list_kinds, own_kinds
 from sturdymt_models.noise.noiser import Noiser, word_noiser
 
 Trained = Mapping[str, Path]  # the folders of the noise models that the sweep has made, by kind
@@ -49,7 +50,14 @@ def kind_inputs(config: Config, kind: str, source: Stored | None) -> dict[str, o
     return inputs if config.noise.protect else inputs | {"protect": False}
 
 
+def own_code(root: Path, kind: str) -> dict[str, object]:
+    """The source of a user's kinds is one more input of the text that they make."""
+    return {"plugins": hashes} if (hashes := plugin_hashes(root, *own_kinds(kind))) else {}
+
+
 def load_kind(root: Path, config: Config, kind: str, source: Stored | None) -> Mixture:
+    for target in own_kinds(kind):
+        load_plugin(root, target)
     files = {name: root / source.path / f"{name}.txt" for name in list_kinds(kind)} if source else {}
     lists = {name: Lexicon.parse(read_lines(file)) for name, file in files.items()}
     return make_kind(kind, config.language(config.source), lists, config.noise.protect)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from os.path import expanduser
 from pathlib import Path
+from typing import NamedTuple
 
 from sturdymt.config.corpus import CLEAN, NOISY
 from sturdymt.config.data import NOISE_CORPORA
@@ -25,6 +26,14 @@ VERSION = 1
 REFERENCE, GOLD, TOKENS = "reference", "gold.m2", "tokens"  # further references are tokens0, tokens1 and so on
 
 Rows = Callable[[], Iterable[tuple[str, ...]]]
+
+
+class RealText(NamedTuple):
+    name: str
+    files: list[Path]
+    roles: list[str]  # of a row's parts
+    rows: Rows
+    encoding: str = "utf-8"
 
 
 @dataclass(frozen=True)
@@ -53,46 +62,37 @@ def real_sets(store: Store, config: Config) -> list[RealSet]:
 
 
 def _for_translation(store: Store, config: Config, name: str) -> Stored:
-    target, rocs = config.target, name.removesuffix("-dev") == "rocs-mt"
+    return _stored(store, *real_text(store.root, name, config.direction, config.data.encoding))
+
+
+def real_text(root: Path, name: str, direction: str, encoding: str, setting: str = "evaluation.real=") -> RealText:
+    (source, target), rocs = direction.split("-"), name.removesuffix("-dev") == "rocs-mt"
     only = {"jfleg-es": "en-es", "mtnt": "en-fr"}.get(name)
-    if config.direction != (only or config.direction) or ((rocs or name in NOISE_CORPORA) and config.source != "en"):
-        raise UserError(
-            f"evaluation.real={name} is for {only or 'English sources'}. Change direction={config.direction}."
-        )
+    if direction != (only or direction) or ((rocs or name in NOISE_CORPORA) and source != "en"):
+        raise UserError(f"{setting}{name} is for {only or 'English sources'}. Change direction={direction}.")
     if rocs:
         files, split = rocs_files(*[target] * (target in ("de", "fr", "cs"))), "test" if name == "rocs-mt" else "dev"
-        return _stored(store, name, files, [CLEAN, NOISY, REFERENCE][: len(files)], lambda: rocs_lines(files, split))
+        return RealText(name, files, [CLEAN, NOISY, REFERENCE][: len(files)], lambda: rocs_lines(files, split))
     if name == "mtnt":
         file = downloads.by_hand("mtnt/test.en-fr.tsv")
-        return _stored(
-            store, name, [file], [NOISY, REFERENCE], lambda: (_mtnt(file, line) for line in read_lines(file))
-        )
+        return RealText(name, [file], [NOISY, REFERENCE], lambda: (_mtnt(file, line) for line in read_lines(file)))
     if name == "jfleg-es":
         files = [*noise_corpus("jfleg", "test", "en")[0].files, downloads.by_hand("jfleg-es/test.es")]
         rows: Rows = lambda: ((*map(detokenise, row[:2]), row[2]) for row in read_aligned(files))  # noqa: E731
-        return _stored(store, name, files, [CLEAN, NOISY, REFERENCE], rows)
+        return RealText(name, files, [CLEAN, NOISY, REFERENCE], rows)
     if name in NOISE_CORPORA:
         texts = noise_corpus(name, "test", "en")
         files = [file for text in texts for file in text.files]
-        return _stored(store, name, files, [CLEAN, NOISY], lambda: (pair for text in texts for pair in text.read()))
-    prefix = store.root / expanduser(name)
-    found = {
-        role: aligned_file(prefix, suffix) for role, suffix in ((CLEAN, CLEAN), (NOISY, NOISY), (REFERENCE, target))
-    }
-    own = {role: file for role, file in found.items() if file}
+        return RealText(name, files, [CLEAN, NOISY], lambda: (pair for text in texts for pair in text.read()))
+    prefix = root / expanduser(name)
+    suffixes = {CLEAN: CLEAN, NOISY: NOISY, REFERENCE: target}
+    own = {role: found for role, suffix in suffixes.items() if (found := aligned_file(prefix, suffix))}
     if NOISY not in own or len(own) < 2:
         raise UserError(
-            f"evaluation.real={name} needs the file {prefix}.noisy, and its translation in .{target} or its clean form "
+            f"{setting}{name} needs the file {prefix}.noisy, and its translation in .{target} or its clean form "
             "in .clean.\nThe public sets are rocs-mt, rocs-mt-dev, jfleg-es, mtnt and the noise corpora."
         )
-    return _stored(
-        store,
-        prefix.name,
-        [*own.values()],
-        [*own],
-        lambda: read_aligned([*own.values()], config.data.encoding),
-        config.data.encoding,
-    )
+    return RealText(prefix.name, [*own.values()], [*own], lambda: read_aligned([*own.values()], encoding), encoding)
 
 
 def _for_correction(store: Store, config: Config, name: str) -> Stored:

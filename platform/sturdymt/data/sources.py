@@ -12,9 +12,11 @@ from sturdymt.config.data import SPLITS, Entry, is_public
 from sturdymt.config.schema import Config
 from sturdymt.data import downloads
 from sturdymt.data.formats.layout import Layout, Pair
+from sturdymt.data.formats.tokenised import detokenise
 from sturdymt.data.noise_sources import correction_parts, with_partners
 from sturdymt.data.own_files import aligned_file, own_files
-from sturdymt.data.parts import Pairs, detokenised, file_part, public_parts
+from sturdymt.data.own_translations import LABEL, source_only, sources_of, translated
+from sturdymt.data.parts import Pairs, changed, detokenised, file_part, public_parts
 from sturdymt.data.public import check_public
 from sturdymt.data.store import Store
 from sturdymt_models.errors import UserError
@@ -31,6 +33,10 @@ class Source:
     def identity(self) -> dict[str, Any]:
         """Changes whenever the text does."""
         return {split: [part.identity for part in parts] or self.held_out for split, parts in self.parts.items()}
+
+    def by_model(self, split: str) -> bool:
+        """Whether any of its targets are a model's own translations."""
+        return any(LABEL in part.identity for part in self.parts[split] or self.parts["train"])
 
     def pairs(self, split: str) -> Iterator[Pair | None]:
         """In the order of `languages`. None stands for a record that lacks one of them."""
@@ -49,7 +55,7 @@ def find_source(store: Store, config: Config) -> Source:
     check_languages(config)
     unaligned, counts = config.learns_noise and config.corpus.unaligned, Counter[str]()
     parts = {
-        split: [part for entry in config.data.entries(split) for part in _parts(store, config, split, entry)]
+        split: [part for entry in config.data.entries(split) for part in _with_targets(store, config, split, entry)]
         for split in SPLITS
         if not (split == "train" and unaligned and config.corpus.messages)
     }
@@ -65,6 +71,15 @@ def find_error_list(store: Store, config: Config) -> Path:
     if not path.is_file():
         raise UserError(f"There is no file {path}. Check data.lexicon.")
     return path
+
+
+def _with_targets(store: Store, config: Config, split: str, entry: Entry) -> list[Pairs]:
+    if config.model.pretrained and not is_public(entry) and (text := source_only(store, config, entry)):
+        return [translated(store, config, changed(text, "tokenised", detokenise) if config.data.tokenised else text)]
+    parts = _parts(store, config, split, entry)
+    if config.data.targets == "model" and split == "train":
+        return [translated(store, config, sources_of(config, part)) for part in parts]
+    return parts
 
 
 def _parts(store: Store, config: Config, split: str, entry: Entry) -> list[Pairs]:

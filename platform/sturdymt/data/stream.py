@@ -1,6 +1,6 @@
 """Training batches. Step n's batch is a function of the seed and n, so there is no place in the data to save."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +9,12 @@ from sturdymt.config.schema import Config
 from sturdymt.data.encoded import read_encoded
 from sturdymt.data.stages import ModelData
 from sturdymt.data.training_noise import encode_noisy, make_noiser, noised_lines
-from sturdymt.data.vocabulary import load_sides
+from sturdymt.data.vocabulary import TEXT, load_sides
 from sturdymt_models.batch import Batch
 from sturdymt_models.errors import UserError
+from sturdymt_models.noise.draws import fraction, line_draws
 from sturdymt_models.ragged import Ints, Ragged
+from sturdymt_models.segmentation.pretrained import Frame, Tokenizer
 from sturdymt_models.segmentation.sides import ids_per_token
 from sturdymt_models.segmentation.symbols import UNK
 
@@ -55,14 +57,19 @@ class Stream:
         self.sides = load_sides(root, config, data.vocabulary, data.source_vocabulary)
         self._source = read_encoded(root / data.source_vocabulary.path, config.source)
         self._target = read_encoded(root / data.vocabulary.path, config.target)
-        self._text = read_encoded(root / data.vocabulary.path, config.noised_side)  # unlike words, BPE loses nothing
-        self._speller = self.sides.source if config.segmentation.name == "moses" else self.sides.target
+        # Unlike words, our BPE loses nothing.
+        self._text = read_encoded(root / data.vocabulary.path, TEXT if config.model.pretrained else config.noised_side)
+        speller = self.sides.source if config.segmentation.name == "moses" else self.sides.target
+        self._spell = _from_code_points if config.model.pretrained else speller.decode
         # An example is a line, or after all the lines, a noisy copy of one.
         count = len(self._source)
         self._first_noisy = count if config.noise.added or not config.method.noisy else 0
         noisy = [noised_lines(config, count)] if config.method.noisy else []
         self._lines = np.concatenate([np.arange(self._first_noisy), *noisy])
         limit, scale = config.segmentation.max_tokens, ids_per_token(config.segmentation.name)
+        frame = self.sides.source.frame if isinstance(self.sides.source, Tokenizer) else Frame()
+        self._positions = frame.positions - len(frame.before) - len(frame.after) - 2  # for REP, or TAFT's two ends
+        limit = min(limit, self._positions)
         self._source_limit = limit * scale
         # ConvT has a position for each word, which BPE's length is near and the characters' is not.
         cost = self._text.lengths if config.model.architecture == "convt" else -(-self._source.lengths // scale)
@@ -74,6 +81,7 @@ class Stream:
         fresh = config.method.noisy and config.noise.fresh
         self._noiser = make_noiser(root, config, data.corpus, data.errors) if fresh else None
         self._steps_at_once = max(1, NOISED_AT_ONCE // config.train.batch_tokens) if fresh else 1
+        self._steps, self._fade = config.phase.steps, config.noise.fade
         self._ahead: dict[tuple[int, int, int], Batch] = {}
 
     @property
@@ -93,6 +101,7 @@ class Stream:
             self._read_ahead(index, part, parts)
         batch = self._ahead.pop((index, part, parts))
         fits = batch.source.lengths <= self._source_limit  # noise lengthens a source
+        fits &= batch.target.lengths + batch.corrections.lengths <= self._positions
         return batch if fits.all() else batch.take(np.flatnonzero(fits))
 
     def _read_ahead(self, index: int, part: int, parts: int) -> None:
@@ -100,12 +109,14 @@ class Stream:
         epoch, place = divmod(index, self._order.steps)
         steps = range(index, index + min(self._steps_at_once, self._order.steps - place))
         lines = [self._order.at(step)[1][part::parts] for step in steps]
-        whole, ends = self._read(np.concatenate(lines), epoch), np.cumsum([len(own) for own in lines])
+        left = np.repeat([(self._steps - step) / self._steps for step in steps], [*map(len, lines)])
+        faded = fraction(line_draws(1, epoch, np.concatenate(lines)), 7) * self._fade > left
+        whole, ends = self._read(np.concatenate(lines), epoch, faded), np.cumsum([len(own) for own in lines])
         for step, rows in zip(steps, np.split(np.arange(len(whole)), ends[:-1]), strict=True):
             self._ahead[step, part, parts] = whole.take(rows)
 
-    def _read(self, examples: Ints, epoch: int) -> Batch:
-        lines, noisy = self._lines[examples], examples >= self._first_noisy
+    def _read(self, examples: Ints, epoch: int, faded: Ints) -> Batch:
+        lines, noisy = self._lines[examples], (examples >= self._first_noisy) & ~faded
         source = clean = self._source.take(lines)
         corrections = Ragged.of([()] * len(lines))
         if noisy.any():
@@ -121,6 +132,8 @@ class Stream:
             return [rows.take(examples - self._first_noisy) for rows in self._frozen]
         assert self._noiser
         lines = self._lines[examples]
-        return encode_noisy(
-            self.sides, self._noiser(self._speller.decode(self._text.take(lines).tolist()), lines, epoch)
-        )
+        return encode_noisy(self.sides, self._noiser(self._spell(self._text.take(lines).tolist()), lines, epoch))
+
+
+def _from_code_points(rows: Sequence[Sequence[int]]) -> list[str]:
+    return ["".join(map(chr, row)) for row in rows]

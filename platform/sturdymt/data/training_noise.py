@@ -10,7 +10,7 @@ import numpy as np
 from sturdymt.config.schema import Config
 from sturdymt.data.encoded import append_encoded
 from sturdymt.data.noise_models import load_noiser
-from sturdymt.data.noisers import kind_inputs, load_kind, noiser_at_rate
+from sturdymt.data.noisers import kind_inputs, load_kind, noiser_at_rate, own_code
 from sturdymt.data.reader import read_lines
 from sturdymt.data.store import Store, Stored, Summary
 from sturdymt.data.vocabulary import load_sides
@@ -18,7 +18,7 @@ from sturdymt_models.errors import UserError
 from sturdymt_models.noise.draws import line_draws
 from sturdymt_models.noise.kinds import LEARNED_KINDS
 from sturdymt_models.noise.mixtures import slug
-from sturdymt_models.noise.noiser import Noiser, NoisyLine, count_words, sentence_noiser
+from sturdymt_models.noise.noiser import Noiser, NoisyLine, WordNoiser, count_words, sentence_noiser
 from sturdymt_models.ragged import Ints, Ragged
 from sturdymt_models.segmentation.sides import Sides, ids_per_token, segmenter
 from sturdymt_models.text import chunks
@@ -29,7 +29,7 @@ VERSION = 1
 def noise_inputs(config: Config, source: Stored | None) -> dict[str, object]:
     """With the clean text, this decides every epoch's noise."""
     amounts = config.noise.model_dump(
-        include={"rate", "sentences", "intensity", "added"} - config.noise.ignored, exclude_none=True
+        include={"rate", "sentences", "intensity", "added", "varied"} - config.noise.ignored, exclude_none=True
     )
     return {"version": VERSION, **kind_inputs(config, config.noise.kind, source), **amounts, "seed": _seed(config)}
 
@@ -58,7 +58,8 @@ def make_noiser(root: Path, config: Config, corpus: Stored, source: Stored | Non
             )
         if noise.rate is None:
             return sentence_noiser(kind, noise.sentences, seed)
-    return noiser_at_rate(root, config, noise.kind, source, read_lines(text), noise.rate or 0, seed)
+    noiser = noiser_at_rate(root, config, noise.kind, source, read_lines(text), noise.rate or 0, seed)
+    return replace(noiser, varied=noise.varied) if isinstance(noiser, WordNoiser) else noiser
 
 
 def _seed(config: Config) -> int:
@@ -101,10 +102,16 @@ def frozen_noise(
             raise UserError("With noise, every training source is over segmentation.max_tokens. Raise it.")
         return {"achieved_rate": changed / max(words, 1), "dropped_too_long": too_long}
 
-    inputs = noise_inputs(config, errors) | {
-        "text": corpus.md5[read],
-        "vocabulary": [joint.md5[segmenter("bpe").FILE], own.md5[segmenter(settings.name).FILE]],
-        "max_tokens": settings.max_tokens,
-    }
+    inputs = (
+        noise_inputs(config, errors)
+        | own_code(store.root, config.noise.kind)
+        | {
+            "text": corpus.md5[read],
+            "vocabulary": joint.md5
+            if config.model.pretrained
+            else [joint.md5[segmenter("bpe").FILE], own.md5[segmenter(settings.name).FILE]],
+            "max_tokens": settings.max_tokens,
+        }
+    )
     inputs |= {"moses": True} if settings.name == "moses" else {}
     return store.get(f"noisy/train-{config.source}-{slug(config.noise.kind)}", inputs, build)

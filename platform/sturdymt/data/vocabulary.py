@@ -9,6 +9,7 @@ import numpy as np
 
 from sturdymt.config.schema import Config
 from sturdymt.data.encoded import append_encoded, read_encoded
+from sturdymt.data.hub import stored_model
 from sturdymt.data.reader import read_lines
 from sturdymt.data.store import Store, Stored, Summary
 from sturdymt.files import write_lines
@@ -18,12 +19,15 @@ from sturdymt_models.segmentation.sides import JOINT, Sides, ids_per_token, segm
 from sturdymt_models.text import chunks
 
 VERSION = 1
+TEXT = "code-points"
 MOST_CHARACTERS = 30_000
 TRUECASING_LINES = 500_000
 
 
 def vocabulary(store: Store, config: Config, corpus: Stored) -> Stored:
-    """The joint BPE, which every segmentation and both directions share."""
+    """The joint BPE, which every segmentation and both directions share; or a pretrained model's tokeniser."""
+    if config.model.pretrained:
+        return _tokenised(store, config, corpus)
     name = "moses" if config.segmentation.name == "moses" else "bpe"
     return _segmented(store, config, corpus, name, config.segmentation.size, sorted((config.source, config.target)))
 
@@ -67,6 +71,27 @@ def _segmented(store: Store, config: Config, corpus: Stored, name: str, size: in
     inputs = {"version": VERSION, "text": text, "name": name, "size": size, "max_tokens": limit}
     inputs |= {"languages": [*map(config.language, languages)]} if name == "moses" else {}
     return store.get(f"vocabulary/{name}-{'-'.join(languages)}", inputs, build)
+
+
+def _tokenised(store: Store, config: Config, corpus: Stored) -> Stored:
+    """Also holds the source's characters as TEXT, since such a tokeniser loses those that it does not know."""
+    model, files = stored_model(store, config), {lang: f"train.{lang}" for lang in (config.source, config.target)}
+
+    def build(folder: Path) -> Summary:
+        sides = Sides.load("hf", config.direction, store.root / model.path, store.root / model.path)
+        sides.save(folder)
+        for (lang, file), side in zip(files.items(), (sides.source, sides.target), strict=True):
+            for chunk in chunks(read_lines(store.root / corpus.path / file)):
+                append_encoded(folder, lang, Ragged.of(side.encode(chunk)))
+                if lang == config.noised_side:
+                    append_encoded(folder, TEXT, Ragged.of([[*map(ord, line)] for line in chunk]))
+        longer = np.maximum(*(read_encoded(folder, lang).lengths for lang in files))
+        return {"pieces": len(sides.target), "dropped_too_long": int((longer > config.segmentation.max_tokens).sum())}
+
+    inputs = {"version": VERSION, "text": [corpus.md5[file] for file in files.values()], "model": model.md5}
+    return store.get(
+        f"vocabulary/hf-{config.direction}", inputs | {"max_tokens": config.segmentation.max_tokens}, build
+    )
 
 
 def _through_moses(config: Config, texts: dict[str, Path], folder: Path) -> dict[str, Callable[[], Iterator[str]]]:

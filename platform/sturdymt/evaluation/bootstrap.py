@@ -44,7 +44,7 @@ def resample(
     statistics = np.stack([recipe[trained] for recipe in recipes for trained in sorted(recipe)])
     models, lines, counts = statistics.shape
     # BLAS multiplies only floats. Sums of whole numbers stay exact in them, whatever the order or thread count.
-    exact: Any = np.float32 if lines * int(statistics.max()) < 1 << 24 else np.float64
+    exact: Any = np.float32 if statistics.dtype.kind != "f" and lines * int(statistics.max()) < 1 << 24 else np.float64
     by_line = statistics.transpose(1, 2, 0).reshape(lines, counts * models).astype(exact)
     totals = np.concatenate([block.astype(exact) @ by_line for block in _draws(lines, resamples, seed)])
     # With each count's values side by side in memory, the metrics' arithmetic is several times faster.

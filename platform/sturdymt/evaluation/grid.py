@@ -76,7 +76,7 @@ class Grid:
         from sturdymt.evaluation.metrics import Scorer
         from sturdymt.inference.translator import Translator
 
-        translator = Translator(self._folder / "model", self._config.decoding, threads)
+        translator = Translator.load(self._folder / "model", self._config.decoding, threads)
         scorers = {split: Scorer([self.references(split)], self._config.target) for split in {c.split for c in missing}}
         texts = [self.sources(condition) for condition in missing]
         distinct = dict.fromkeys(chain.from_iterable(texts))  # a line that noise left alone is translated once

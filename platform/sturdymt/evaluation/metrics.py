@@ -120,6 +120,14 @@ def chrf_of_totals(totals: Floats) -> Floats:
     return 100 * (1 + weight) * precision * recall / np.where(recall > 0, weight * precision + recall, 1)
 
 
+def consistency_statistics(outputs: Sequence[str], others: Sequence[str], lang: str | None) -> Counts:
+    """[lines, 20]: the `bleu_statistics` of each against the other."""
+    there = _CachedMetric(_bleu([_composed(others)], lang)).score(_composed(outputs))[1]
+    # The matches are the same both ways.
+    ngrams = np.maximum(there[:, 1:2] - np.arange(4), 0)
+    return np.hstack([there, there[:, 1::-1], there[:, 2:6], ngrams])
+
+
 def consistency_of_totals(totals: Floats) -> Floats:
     """The harmonic mean of two outputs' BLEU against each other. A row holds both ways' `bleu_statistics`."""
     one, other = bleu_of_totals(totals[:, :10]), bleu_of_totals(totals[:, 10:])
@@ -133,6 +141,7 @@ class Measure:
     of_totals: Callable[[Floats], Floats]
 
 
+MEAN = Measure("mean", slice(None), lambda totals: totals[:, 0] / totals[:, 1])
 MEASURES = {
     "bleu": Measure("BLEU", slice(0, 10), bleu_of_totals),
     "chrf": Measure("chrF", slice(10, 28), chrf_of_totals),

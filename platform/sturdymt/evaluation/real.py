@@ -61,7 +61,7 @@ class RealScores:
     def complete(self, threads: int, report: Callable[[int, int], None]) -> None:
         from sturdymt.inference.translator import Translator
 
-        translator = Translator(self._folder / "model", self._config.decoding, threads)
+        translator = Translator.load(self._folder / "model", self._config.decoding, threads)
         for done, real in enumerate(missing := self.missing()):
             report(done, len(missing))
             folder = self._root / real.stored.path
@@ -83,7 +83,7 @@ class RealScores:
 
 
 def _translated(lang: str, of_clean: list[str], texts: dict[str, list[str]], outputs: list[str]) -> dict[str, "Counts"]:
-    from sturdymt.evaluation.metrics import Scorer
+    from sturdymt.evaluation.metrics import Scorer, consistency_statistics
 
     found: dict[str, Counts] = {}
     if REFERENCE in texts:
@@ -91,8 +91,7 @@ def _translated(lang: str, of_clean: list[str], texts: dict[str, list[str]], out
         for prefix, scores in ((p, scorer.score(lines)) for p, lines in (("", outputs), ("clean_", of_clean)) if lines):
             found |= {f"{prefix}bleu": scores.bleu_statistics, f"{prefix}chrf": scores.chrf_statistics}
     if of_clean:
-        ways = ((outputs, of_clean), (of_clean, outputs))
-        found["consistency"] = np.hstack([Scorer([one], lang).score(other).bleu_statistics for one, other in ways])
+        found["consistency"] = consistency_statistics(of_clean, outputs, lang)
     return found
 
 

@@ -60,6 +60,8 @@ def interval(sample: Sample) -> tuple[float, float]:
     """The 95% interval of a recipe's mean score."""
     margin = float(_margins(sample.scores, sample.resampled, sample.statistics.shape[1], None)[_STATED])
     mean = float(sample.scores.mean())
+    if sample.statistics.dtype.kind == "f":  # a user's metric, whose range is unknown
+        return mean - margin, mean + margin
     return max(mean - margin, 0.0), min(mean + margin, 100.0)
 
 

@@ -10,10 +10,11 @@ from sturdymt.data.noise_models import noise_model_files
 from sturdymt.files import CARD, TRAINING, WEIGHTS, read_record, write_record
 from sturdymt_models.architectures.config import ModelConfig
 from sturdymt_models.errors import UserError
+from sturdymt_models.segmentation.pretrained import Tokenizer
 from sturdymt_models.segmentation.sides import segmenter, truecasing_file
 
 FORMAT = 1
-CTRANSLATE2 = "ctranslate2"
+CTRANSLATE2, CONVERTED = "ctranslate2", "model.bin"
 
 
 class Card(BaseModel):
@@ -52,10 +53,12 @@ def converts(model: ModelConfig) -> bool:
 def model_files(config: Config) -> set[str]:
     if config.learns_noise:
         return {TRAINING, *noise_model_files(config.method.name, config.editor)}
+    if config.model.pretrained:
+        return {CARD, WEIGHTS, TRAINING, Tokenizer.FILE, "config.json"}
     segmenters = [segmenter(name).FILE for name in ("bpe", config.segmentation.name)]
     if config.segmentation.name == "moses":
         segmenters += map(truecasing_file, (config.source, config.target))
-    return {CARD, WEIGHTS, TRAINING, *segmenters, *([f"{CTRANSLATE2}/model.bin"] if converts(config.model) else [])}
+    return {CARD, WEIGHTS, TRAINING, *segmenters, *([f"{CTRANSLATE2}/{CONVERTED}"] if converts(config.model) else [])}
 
 
 def read_training(folder: Path) -> dict[str, Any]:

@@ -12,7 +12,9 @@ from sturdymt_models.search.limits import output_limit
 from sturdymt_models.segmentation.sides import Sides
 
 
-def convert(network: Transformer, segmenters: Sides, max_tokens: int, folder: Path) -> None:
+def convert(
+    network: Transformer, segmenters: Sides, max_tokens: int, folder: Path, quantization: str | None = None
+) -> None:
     config = network.config
     spec = TransformerSpec.from_config(
         (config.encoder_layers, config.decoder_layers),
@@ -43,7 +45,7 @@ def convert(network: Transformer, segmenters: Sides, max_tokens: int, folder: Pa
     spec.register_source_vocabulary(segmenters.source.pieces)
     spec.register_target_vocabulary(segmenters.target.pieces)
     spec.validate()
-    spec.optimize()
+    spec.optimize(quantization)
     folder.mkdir()
     spec.save(str(folder))
 

@@ -6,16 +6,18 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import chain, groupby
 from pathlib import Path
+from typing import Self
 
 from safetensors import SafetensorError
 
 from sturdymt.config.schema import Decoding
 from sturdymt.environment import keep_freed_memory
-from sturdymt.inference.card import Card, converts
-from sturdymt.inference.decoders import Ctranslate2Decoder, Decoder, Rows, TorchDecoder
+from sturdymt.inference.card import CONVERTED, CTRANSLATE2, Card, converts
+from sturdymt.inference.decoders import Ctranslate2Decoder, Decoder, Rows, TorchDecoder, TransformersDecoder
 from sturdymt.inference.limits import split_long
 from sturdymt_models.errors import UserError
 from sturdymt_models.search.limits import output_limit
+from sturdymt_models.segmentation.pretrained import Tokenizer
 from sturdymt_models.segmentation.sides import Sides, ids_per_token
 from sturdymt_models.text import chunks
 
@@ -23,21 +25,50 @@ CHUNK_LINES = 4096  # enough to fill batches of like lengths
 FULL_BATCH_LIMIT = output_limit(24)  # longer sentences come in smaller batches, which take about as much memory
 
 
+@contextmanager
+def loading(name: object) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, RuntimeError, ValueError, SafetensorError) as error:
+        cause = " ".join(str(error).split())[:400]
+        raise UserError(f"The model in {name} does not load: {cause}. Copy its whole folder again.") from error
+
+
 class Translator:
-    def __init__(self, folder: Path, settings: Decoding, threads: int) -> None:
-        self.card, self._threads = Card.read(folder), threads
+    name = "model"  # for reports
+
+    def __init__(
+        self, sides: Sides, decoder: Decoder, direction: str, max_tokens: int, threads: int, scale: int = 1
+    ) -> None:
+        """`scale` is how many source ids count as one token."""
         keep_freed_memory()
-        try:
-            self._sides = Sides.load(self.card.segmentation, self.card.direction, folder, folder)
-            if self._sides.sizes != (self.card.vocabulary, self.card.source_vocabulary):
+        self.decoder, self.direction = decoder, direction
+        self._sides, self._threads, self._scale, self._longest = sides, threads, scale, max_tokens * scale
+        if isinstance(sides.source, Tokenizer):
+            frame = sides.source.frame
+            self._longest = min(self._longest, frame.positions - len(frame.before) - len(frame.after))
+
+    @classmethod
+    def load(cls, folder: Path, settings: Decoding, threads: int) -> Self:
+        """From a trial's model folder, or from an export, which only CTranslate2 can read."""
+        card, exported = Card.read(folder), (folder / CONVERTED).is_file()
+        converted = folder if exported else folder / CTRANSLATE2
+        with loading(folder):
+            sides = Sides.load(card.segmentation, card.direction, folder, folder)
+            if sides.sizes != (card.vocabulary, card.source_vocabulary):
                 raise RuntimeError("its vocabulary is damaged")
-            self.decoder: Decoder = (
-                Ctranslate2Decoder(folder, self._sides, settings, threads)
-                if settings.decoder == "ctranslate2" and converts(self.card.model)
-                else TorchDecoder(folder, settings)
-            )
-        except (OSError, RuntimeError, ValueError, SafetensorError) as error:
-            raise UserError(f"The model in {folder} does not load: {error}. Copy its whole folder again.") from error
+            tokenizer = sides.source if isinstance(sides.source, Tokenizer) else None
+            fast = converted.is_dir() if tokenizer else converts(card.model)
+            decoder: Decoder
+            if exported or (fast and settings.decoder == "ctranslate2"):
+                decoder = Ctranslate2Decoder(
+                    converted, sides, settings, threads, tokenizer.frame if tokenizer else None
+                )
+            elif tokenizer:
+                decoder = TransformersDecoder(folder, tokenizer, settings)
+            else:
+                decoder = TorchDecoder(folder, settings)
+        return cls(sides, decoder, card.direction, card.max_tokens, threads, ids_per_token(card.segmentation))
 
     def translate(self, lines: Iterable[str]) -> list[str]:
         """One line out for each line in. Blank stays blank, and a long line is split and rejoined."""
@@ -64,10 +95,9 @@ class Translator:
         yield from (finish() for finish in queued)
 
     def _start(self, pool: Executor, lines: Sequence[str]) -> Callable[[], list[str]]:
-        source, scale, size = self._sides.source, ids_per_token(self.card.segmentation), self.decoder.batch_sentences
+        source, scale, size = self._sides.source, self._scale, self.decoder.batch_sentences
         segments = [
-            [tuple(segment) for segment in split_long(tokens, self.card.max_tokens * scale, source)]
-            for tokens in source.encode(lines)
+            [tuple(segment) for segment in split_long(tokens, self._longest, source)] for tokens in source.encode(lines)
         ]
         # Longest first, so that no core is left alone with a slow batch at the end.
         distinct = sorted(dict.fromkeys(chain.from_iterable(segments)), key=len, reverse=True)

@@ -10,8 +10,10 @@ from sturdymt.config.schema import Config
 from sturdymt.files import TRAINING, WEIGHTS, write_record, written_aside
 from sturdymt.inference.card import CTRANSLATE2, FORMAT, Card, converts
 from sturdymt.inference.conversion import convert
+from sturdymt_models.architectures.config import ModelConfig
 from sturdymt_models.architectures.network import Network
 from sturdymt_models.architectures.networks import make_network
+from sturdymt_models.architectures.pretrained import Pretrained
 from sturdymt_models.architectures.transformer import Transformer
 from sturdymt_models.segmentation.sides import Sides
 
@@ -40,8 +42,11 @@ def save_model(
             convert(network, sides, card.max_tokens, aside / CTRANSLATE2)
 
 
-def load_network(folder: Path) -> Network:
+def load_network(folder: Path, settings: ModelConfig | None = None) -> Network:
+    """`settings` say how a pretrained model is to be fine-tuned."""
     card = Card.read(folder)
+    if card.model.pretrained:
+        return Pretrained(settings or card.model, folder).eval()
     network, weights = make_network(card.model, card.vocabulary, card.source_vocabulary), load_file(folder / WEIGHTS)
     network.load_state_dict(weights | {"output.weight": weights["embedding.weight"]})
     return network.eval()

@@ -85,6 +85,14 @@ class Section:
     folded: bool = False
 
 
+@dataclass(frozen=True)
+class Heading:
+    name: str
+    kind: str
+    command: str
+    warning: str = ""
+
+
 Block = str | Points | Table | Plot | Example | Section
 
 

@@ -13,6 +13,11 @@ def summary(group: Group) -> Iterator[str]:
     best, kinds = best_on_dev(group.recipes), group.kinds()
     start, (clean, *_) = group.controls[best].get(BASELINE, best), group.conditions("test")
     first = f"On clean test text, {group.label(start)} scores {group.verdicts(clean)[start].mean:.1f} BLEU"
+    if "test_translated_by_model" in best.trial.data.corpus.summary:
+        yield (
+            "The references are the starting model's own translations of the clean text. So the scores say how near "
+            "a model stays to those, and not how good it is."
+        )
     if not kinds:
         yield f"{first}."
         return

@@ -12,7 +12,7 @@ from sturdymt.data.conditions import CLEAN, Condition
 from sturdymt.data.real_sets import RealSet
 from sturdymt.evaluation.bootstrap import Statistics, resample
 from sturdymt.evaluation.column import Verdict, judge
-from sturdymt.evaluation.metrics import MEASURES, Measure
+from sturdymt.evaluation.metrics import MEAN, MEASURES, Measure
 from sturdymt.evaluation.real import real_measures
 from sturdymt.files import digest
 from sturdymt.report.results import Result
@@ -81,6 +81,8 @@ class Group:
 
     def verdicts(self, condition: Condition, metric: str = "bleu") -> dict[Recipe, Verdict]:
         key = condition.split, condition.noise, condition.rate, metric
+        if metric not in MEASURES:
+            return self._judged(key, MEAN, lambda trial: trial.own.statistics(metric, condition))
         return self._judged(key, MEASURES[metric], lambda trial: trial.grid.statistics(condition))
 
     @property
@@ -204,4 +206,4 @@ def _from_scratch(recipe: Recipe) -> str:
 
 
 def _schedule(config: Config) -> str:
-    return config.finetune.model_dump_json(exclude=config.finetune.ignored)
+    return config.finetune.model_dump_json(exclude={"cost", *config.finetune.ignored})

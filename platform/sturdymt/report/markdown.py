@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from sturdymt.report.blocks import Cell, Section, Table, leaves
-from sturdymt.trial.plan import Plan
+from sturdymt.report.blocks import Cell, Heading, Section, Table, leaves
 
 
-def markdown(plan: Plan, sections: list[Section]) -> Iterator[str]:
-    yield from (f"# {_text(str(plan.name))}", "", *(f"    {line}" for line in plan.command.splitlines()))
+def markdown(heading: Heading, sections: list[Section]) -> Iterator[str]:
+    yield from (f"# {_text(heading.name)}", "", *(f"    {line}" for line in heading.command.splitlines()))
     for section in sections:
         if tables := [block for block in leaves(section.blocks) if isinstance(block, Table)]:
             yield from ("", f"## {_text(section.title)}")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from sturdymt.report import findings, noise, plots, provenance, tables
-from sturdymt.report.blocks import Block, Points, Section, Table
+from sturdymt.report.blocks import Block, Heading, Points, Section, Table
 from sturdymt.report.examples import broken_sentences
 from sturdymt.report.groups import Corpus
 from sturdymt.report.groups import corpora as scored_corpora
@@ -22,6 +22,15 @@ def main_tables(results: list[Result]) -> Iterator[Table]:
     for group in (group for corpus in scored_corpora(results) for group in corpus.groups):
         yield from tables.method_tables(group, "test", "bleu")
         yield from tables.real_tables(group, with_gains=False)
+
+
+def heading(plan: Plan, results: list[Result]) -> Heading:
+    failed, stopped = sum(bool(r.error) for r in results), sum(bool(r.stopped and not r.error) for r in results)
+    kind = f"SturdyMT report · {len(results)} model{'s' * (len(results) != 1)}"
+    kind += f", {failed} failed" * bool(failed) + f", {stopped} stopped early" * bool(stopped)
+    synthetic = any(result.trial.config.data.source == "demo" for result in results)
+    warning = "The demo's sentences and noise are synthetic. Its scores say nothing about real text."
+    return Heading(str(plan.name), kind, plan.command, warning * synthetic)
 
 
 def outline(plan: Plan, results: list[Result], corpora: list[Corpus]) -> list[Section]:
@@ -43,6 +52,12 @@ def outline(plan: Plan, results: list[Result], corpora: list[Corpus]) -> list[Se
             (table for group in groups for table in tables.method_tables(group, "test", "bleu")),
             _section("Gains with intervals", (table for g in groups for table in tables.gain_tables(g)), folded=True),
             _section("chrF", (table for g in groups for table in tables.method_tables(g, "test", "chrf")), folded=True),
+            (
+                t
+                for g in groups
+                for name in g.recipes[0].trial.own.metrics
+                for t in tables.method_tables(g, "test", name)
+            ),
         ),
         *_section("Really noisy text", (table for group in groups for table in tables.real_tables(group))),
         *_section(

@@ -1,22 +1,20 @@
 """index.html, and the plots as files beside it."""
 
 import re
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sturdymt.report import drawing
-from sturdymt.report.blocks import Plot, Section, Table, leaves
-from sturdymt.report.outline import QUOTING
-from sturdymt.report.results import Result
-from sturdymt.trial.plan import Plan
+from sturdymt.report.blocks import Heading, Plot, Section, Table, leaves
 
-WITHHELD = "This copy leaves out the corpus's sentences. They are in index.html, in the workspace that ran the sweep."
+WITHHELD = "This copy leaves out the corpus's sentences. They are in index.html, in the workspace that made it."
 
 
-def write_pages(folder: Path, plan: Plan, results: list[Result], sections: list[Section]) -> None:
-    """without-text.html is the one that can go where the corpus must not."""
+def write_pages(folder: Path, heading: Heading, sections: list[Section], quoting: Collection[str]) -> None:
+    """without-text.html lacks the `quoting` sections, so it can go where the corpus must not."""
     files: dict[str, str] = {}  # by the plot's title
     panels = {}
     for plot in (block for block in leaves(sections) if isinstance(block, Plot)):
@@ -30,11 +28,10 @@ def write_pages(folder: Path, plan: Plan, results: list[Result], sections: list[
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {"slug": _slug, "kind": lambda block: type(block).__name__}
-    facts = {"plan": plan, "results": results, "files": files, "panels": panels, "explained": _explained(sections)}
-    synthetic = any(result.trial.config.data.source == "demo" for result in results)
-    private = [replace(section, blocks=[WITHHELD]) if section.title in QUOTING else section for section in sections]
+    facts = {"heading": heading, "files": files, "panels": panels, "explained": _explained(sections)}
+    private = [replace(section, blocks=[WITHHELD]) if section.title in quoting else section for section in sections]
     for name, shown in (("index.html", sections), ("without-text.html", private)):
-        page = environment.get_template("page.html").render(facts, sections=shown, synthetic=synthetic)
+        page = environment.get_template("page.html").render(facts, sections=shown)
         (folder / name).write_text(page, encoding="utf-8", newline="\n")
 
 

@@ -54,6 +54,10 @@ def load_sweep(workspace: Workspace, name: str) -> tuple[Plan, list[Result]]:
     return plan, results
 
 
+def is_sweep(workspace: Workspace, name: str) -> bool:
+    return (_folder(workspace) / f"{name}.json").exists()
+
+
 def _identity(trial: Trial) -> str | None:
     return trial.identity if (trial.folder / RECORD).exists() else None
 

@@ -4,12 +4,15 @@ import csv
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sturdymt.evaluation.column import Verdict
 from sturdymt.evaluation.metrics import MEASURES
 from sturdymt.report.groups import BASELINE, CONTINUED, Corpus, Group, Recipe
 from sturdymt.report.results import Result
+
+if TYPE_CHECKING:
+    import pandas
 
 _OF_RECIPE = ("mean", "sd", "low", "high", "among_best")
 _OF_GAIN = ("", "_low", "_high", "_p", "_p_corrected")
@@ -35,6 +38,14 @@ def write_rows(path: Path, first_columns: Sequence[str], rows: list[dict[str, An
         writer.writerows({key: _as_text(value) for key, value in row.items()} for row in rows)
 
 
+def read_frame(path: Path) -> "pandas.DataFrame":
+    """Text such as NA stays text, and an id of digits too."""
+    import pandas
+
+    frame = pandas.read_csv(path, keep_default_na=False, na_values=[""], dtype={"run_id": str, "data": str})
+    return frame.replace(r"^'(?=[-=+@\t\r])", "", regex=True)
+
+
 def _rows(result: Result, group: Group, recipe: Recipe) -> Iterator[dict[str, Any]]:
     trial, config = result.trial, result.trial.config
     model = trial.chosen | {
@@ -58,7 +69,7 @@ def _rows(result: Result, group: Group, recipe: Recipe) -> Iterator[dict[str, An
             for metric in MEASURES
             for name, value in _statistics(group.verdicts(condition, metric)[recipe]).items()
         }
-        yield model | presets | condition.columns | asdict(score) | statistics
+        yield model | presets | condition.columns | asdict(score) | statistics | trial.own.scores(condition)
     for real in trial.data.real:
         rate, scores = real.stored.summary.get("edit_rate"), trial.real.scores(real)
         statistics = {

@@ -110,7 +110,8 @@ def _by_rate(group: Group, split: str, kind: str, metric: str) -> Table:
         [Cell(group.label(recipe)), *(_score(group, recipe, condition, metric) for condition in conditions)]
         for recipe in group.recipes
     ]
-    title = f"{group.title}: {split} {MEASURES[metric].label}, {'clean text' if kind == CLEAN else f'{kind} noise'}"
+    label = MEASURES[metric].label if metric in MEASURES else metric
+    title = f"{group.title}: {split} {label}, {'clean text' if kind == CLEAN else f'{kind} noise'}"
     return Table(title, ["model", *map(_rate, conditions)], rows, _note(group, conditions), LEGEND)
 
 
@@ -158,6 +159,8 @@ def _rate(condition: Condition) -> str:
 def _note(group: Group, conditions: list[Condition]) -> str:
     achieved = ", ".join(f"{c.achieved_rate:.1%}" for c in conditions if c.rate)
     notes = [f"Words really changed: {achieved}."] if achieved else []
+    if conditions and f"{conditions[0].split}_translated_by_model" in group.recipes[0].trial.data.corpus.summary:
+        notes.append("The references are the starting model's own translations.")
     most = max(len(recipe.results) for recipe in group.recipes)
     notes.append(f"Mean ± standard deviation over {most} seeds." if most > 1 else "One seed.")
     if fewer := [f"{group.label(r)} ({len(r.results)})" for r in group.recipes if len(r.results) < most]:

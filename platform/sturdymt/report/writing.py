@@ -22,6 +22,7 @@ def write_report(
     assert plan.name
     scores = [[asdict(score) for _, score in result.scores] for result in results]
     generated = [r.trial.generation.name(split) for r in results for split in r.trial.generation.splits]
+    generated += (r.trial.own.name(metric) for r in results for metric in r.trial.own.metrics)
     key = digest([save_sweep(workspace, plan, results), scores, generated, _code()])
     # Built apart and kept, since DVC deletes a report's files before every run of its stage.
     built, folder = workspace.private("reports") / plan.name / key, workspace.report(plan.name)
@@ -30,18 +31,24 @@ def write_report(
         with written_aside(built) as aside:
             aside.mkdir()
             _build(aside, plan, results)
-    files = sorted(file.relative_to(built) for file in built.rglob("*") if file.is_file())
-    for file in files:
-        if not (folder / file).is_file() or not filecmp.cmp(built / file, folder / file, shallow=False):
-            with written_aside(folder / file) as aside:
-                shutil.copyfile(built / file, aside)
+    for file in place_report(built, folder):
         if storage:
-            storage.put(folder / file, folder.relative_to(workspace.root) / file)
+            storage.put(file, file.relative_to(workspace.root))
+    return folder
+
+
+def place_report(built: Path, folder: Path) -> list[Path]:
+    """Whatever else a user keeps in the folder stays."""
+    files = {file: folder / file.relative_to(built) for file in sorted(built.rglob("*")) if file.is_file()}
+    for new, file in files.items():
+        if not file.is_file() or not filecmp.cmp(new, file, shallow=False):
+            with written_aside(file) as aside:
+                shutil.copyfile(new, aside)
     for stale in {*folder.glob("plots/*.svg"), *folder.glob("plots/*.pdf"), *folder.glob("noise.csv")} - {
-        folder / file for file in files
+        *files.values()
     }:
         stale.unlink()
-    return folder
+    return [*files.values()]
 
 
 def _build(folder: Path, plan: Plan, results: list[Result]) -> None:
@@ -50,7 +57,7 @@ def _build(folder: Path, plan: Plan, results: list[Result]) -> None:
     from sturdymt.report.latex import latex
     from sturdymt.report.markdown import markdown
     from sturdymt.report.noise import noise_rows
-    from sturdymt.report.outline import outline
+    from sturdymt.report.outline import QUOTING, heading, outline
     from sturdymt.report.page import write_pages
     from sturdymt.report.spreadsheet import write_csv, write_rows
 
@@ -59,10 +66,10 @@ def _build(folder: Path, plan: Plan, results: list[Result]) -> None:
     write_csv(folder / "results.csv", results, scored)
     if rows := [*noise_rows(results)]:
         write_rows(folder / "noise.csv", (), rows)
-    write_lines(folder / "tables.md", markdown(plan, sections))
+    write_lines(folder / "tables.md", markdown(heading(plan, results), sections))
     write_lines(folder / "tables.tex", latex(sections))
     write_lines(folder / "metrics.json", [_dvc_metrics(results)])
-    write_pages(folder, plan, results, sections)
+    write_pages(folder, heading(plan, results), sections, QUOTING)
 
 
 def _code() -> list[str]:

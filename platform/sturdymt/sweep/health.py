@@ -15,10 +15,10 @@ from packaging.requirements import Requirement
 
 from sturdymt.config.schema import Cluster
 from sturdymt.environment import SUBMITTED, available_cores, ray_job
+from sturdymt.redaction import cause
 from sturdymt.storage import VARIABLE, Storage
 from sturdymt.sweep.placement import Placement
 from sturdymt.tracking.store import connected, tracking_server
-from sturdymt.trial.work import cause
 from sturdymt_models.errors import UserError
 
 LEAST_FREE_BYTES = 2e9

@@ -4,8 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from sturdymt.config.schema import Config, Phase
-from sturdymt.files import file_md5
-from sturdymt.sweep.plugins import plugin_files
+from sturdymt.plugins import plugin_hashes
 from sturdymt_models.noise.kinds import NEURAL_KINDS
 
 # Of the network, the batch stream, the optimisers and the loop. Raise it when they give other weights.
@@ -25,11 +24,16 @@ def training_settings(root: Path, config: Config) -> dict[str, Any]:
         "model": config.model.model_dump(exclude_none=True),
         "max_tokens": config.segmentation.max_tokens,
         "method": method.model_dump(),
-        "plugin": {name: file_md5(file) for name, file in plugin_files(root, method.target).items()},
+        "plugin": plugin_hashes(root, *config.training_plugins),
         "phase": phase.model_dump(include=schedule),
         "train": config.train.model_dump(exclude={*Phase.model_fields, "checkpoint_every", *unused}),
         "precision": config.cluster.precision,
     }
+    settings |= {"fade": config.noise.fade} if method.noisy and config.noise.fade else {}
+    if config.model.pretrained and not method.finetunes:
+        return {key: settings[key] for key in ("version", "direction", "seed", "max_tokens")} | {
+            "hf": config.model.pretrained
+        }
     if not config.learns_noise:
         return settings
     # A noise model's vectors are among its data.
@@ -46,6 +50,6 @@ def data_settings(config: Config) -> dict[str, Any]:
     noise = config.noise.model_dump(exclude=config.noise.ignored)
     return {
         "data": config.data.model_dump(exclude={"name", "lexicon"}),
-        "segmentation": config.segmentation.in_use,
+        "segmentation": [config.segmentation.in_use, config.model.codes, config.model.prefix],
         "noise": [noise, config.data.lexicon] if config.method.noisy else None,
     }

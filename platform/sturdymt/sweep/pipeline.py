@@ -15,11 +15,13 @@ import sturdymt_models
 from sturdymt.config.schema import Config
 from sturdymt.config.sweeps import Sweep
 from sturdymt.data.corpus import corpus
+from sturdymt.data.hub import model_identity
 from sturdymt.data.sources import find_error_list, find_source
 from sturdymt.data.store import Store, Stored, open_store
 from sturdymt.data.versioning import tracked_hash
 from sturdymt.data.vocabulary import source_vocabulary, vocabulary
 from sturdymt.files import digest, file_md5, write_record
+from sturdymt.plugins import plugin_hashes
 from sturdymt.sweep.graph import graph, make_trials
 from sturdymt.workspace import Workspace
 from sturdymt_models.noise.mixtures import needs_list
@@ -64,10 +66,12 @@ def _inputs(store: Store, config: Config) -> dict[str, Any]:
         "corpus": {
             "languages": source.languages,
             "text": source.identity,
-            "limit": [config.data.max_characters, config.data.max_words],
+            "limit": [config.data.max_characters, config.data.max_words, config.data.dev_lines],
         },
-        "vocabulary": config.segmentation.in_use | {"source": config.source},
+        "vocabulary": config.segmentation.in_use
+        | {"source": config.source, "model": config.model.pretrained and model_identity(store, config)},
         "noise": config.model_dump(include={"direction", "evaluation", *(("noise", "seed") if noisy else ())})
+        | {"plugins": plugin_hashes(store.root, *config.plugins)}
         | {"protect": config.noise.protect, "whole_list": config.noise.whole_list}
         | {"editor": config.model_dump(include={"editor", "model", "train", "seed"}) if config.learns_noise else None}
         | {"files": [store.source_md5(file) for file in _further_files(store.root, config)]}

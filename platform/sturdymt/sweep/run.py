@@ -8,26 +8,28 @@ from functools import cache, partial
 from itertools import chain
 from typing import Protocol
 
+from sturdymt.config.schema import Config
 from sturdymt.config.sweeps import Strategy, Sweep
 from sturdymt.data import versioning
 from sturdymt.data.corpus import corpus
 from sturdymt.data.real_sets import real_sets
 from sturdymt.data.store import Stored, open_store
 from sturdymt.environment import available_cores, ray_job
+from sturdymt.plugins import check_plugin, plugin_files
+from sturdymt.redaction import cause
 from sturdymt.report.results import Result
 from sturdymt.report.writing import write_report
 from sturdymt.storage import Storage
 from sturdymt.sweep.graph import Node, generators, graph, make_trials
 from sturdymt.sweep.halving import Halving
 from sturdymt.sweep.placement import MOST_THREADS
-from sturdymt.sweep.plugins import check_objectives
 from sturdymt.sweep.rounds import further_rounds
 from sturdymt.trial import sharing
 from sturdymt.trial.claims import Claims
 from sturdymt.trial.folder import Trial
 from sturdymt.trial.generated import store_generated
 from sturdymt.trial.plan import Plan
-from sturdymt.trial.work import BASELINE_FAILED, Listener, Update, cause, work_on
+from sturdymt.trial.work import BASELINE_FAILED, Listener, Update, work_on
 from sturdymt.workspace import Workspace
 from sturdymt_models.errors import UserError
 
@@ -47,11 +49,23 @@ class Display(Listener, Protocol):
 def make_plan(workspace: Workspace, sweep: Sweep, storage: Storage | None, display: Display, run: Run) -> Plan:
     """Make the data, and send it to the storage if there is one. `run` trains the noise models that it comes from."""
     nodes = graph(workspace, sweep)
-    check_objectives(workspace, [node.config for node in nodes])
+    for node in nodes:
+        _check_plugins(workspace, node.config)
     if storage:
         storage.check()
     train_generators(workspace, sweep, storage, display, run)
     return _plan(workspace, sweep, nodes, storage, display)
+
+
+def _check_plugins(workspace: Workspace, config: Config) -> None:
+    """Loading an objective imports torch, so built-in ones are spared."""
+    method, root = config.method, workspace.root
+    if method.options or plugin_files(root, method.target):
+        takes = "the model, the label smoothing and the method's options"
+        check_plugin(root, method.target, takes, None, None, **method.arguments)
+    for metric in config.evaluation.metrics.values():
+        options = {name: value for name, value in metric.items() if name != "_target_"}
+        check_plugin(root, str(metric["_target_"]), "the metric's options", **options)
 
 
 def train_generators(workspace: Workspace, sweep: Sweep, storage: Storage | None, display: Display, run: Run) -> None:

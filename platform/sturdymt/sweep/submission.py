@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 from sturdymt.data import versioning
 from sturdymt.environment import ray_job
 from sturdymt.files import digest, read_record, write_record
+from sturdymt.plugins import plugin_files
 from sturdymt.report.results import Result
 from sturdymt.report.writing import write_report
 from sturdymt.storage import Storage
-from sturdymt.sweep.plugins import plugin_files
 from sturdymt.sweep.run import Display, on_ray, prepare_trials, run_plan
 from sturdymt.trial.generated import store_generated
 from sturdymt.trial.plan import Plan
@@ -41,7 +41,7 @@ def submit(workspace: Workspace, plan: Plan, jobs: "Jobs", storage: Storage, dis
         write_record(folder / _PLAN, FORMAT, {"plan": plan.dump(), "force": force, "unique": uuid.uuid4().hex})
         if plan.strategy.cells and workspace.presets.is_dir():  # the job composes Optuna's further draws
             shutil.copytree(workspace.presets, Workspace(folder).presets)
-        for target in {trial.config.method.target for trial in plan.trials}:
+        for target in {target for trial in plan.trials for target in trial.config.plugins}:
             for file in plugin_files(workspace.root, target).values():
                 if file.is_relative_to(workspace.root) and "site-packages" not in file.parts:
                     (copy := folder / file.relative_to(workspace.root)).parent.mkdir(parents=True, exist_ok=True)

@@ -11,6 +11,7 @@ from ray.tune.experiment import Trial as TuneTrial
 from ray.tune.integration.ray_train import TuneReportCallback
 
 from sturdymt.environment import collect_less
+from sturdymt.redaction import cause
 from sturdymt.sweep.halving import Halving
 from sturdymt.sweep.placement import Placement, place
 from sturdymt.sweep.site import Site, machines
@@ -18,7 +19,7 @@ from sturdymt.sweep.worker_group import run_on_group
 from sturdymt.trial import sharing
 from sturdymt.trial.claims import Claims
 from sturdymt.trial.folder import Trial
-from sturdymt.trial.work import BASELINE_FAILED, Listener, Update, cause, work_on
+from sturdymt.trial.work import BASELINE_FAILED, Listener, Update, work_on
 from sturdymt_models.errors import UserError
 
 ATTEMPTS = 3  # in a row without getting further. A trial that keeps moving survives any number of pre-emptions.

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from queue import SimpleQueue
 
-from sturdymt.trial.work import cause
+from sturdymt.redaction import cause
 
 RETRY_SECONDS = 1.0
 REFUSALS = 3  # of one write by a store that is up, before the others may pass it

@@ -11,8 +11,8 @@ from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param
 
 from sturdymt.config.corpus import NoiseCorpus
 from sturdymt.config.data import SPLITS
-from sturdymt.config.schema import Config
-from sturdymt.data.conditions import CLEAN, Condition
+from sturdymt.config.schema import Config, Phase
+from sturdymt.data.conditions import CLEAN
 from sturdymt.data.noise_models import NoiseCard
 from sturdymt.data.store import Stored
 from sturdymt.files import digest
@@ -25,6 +25,7 @@ SAMPLES, GENERATED_SAMPLES = 8, 100
 
 # These can change while the model stays the same, and a param cannot. So they are tags.
 _AFTER_TRAINING = ("evaluation", "decoding", "data.dev", "data.test")
+_TARGETS = ("targets", "targets_beam")
 # These tell no two models apart, or only repeat `method`. They stay in config.yaml, and the real hardware is in tags.
 _NOT_PARAMS = ("cluster.", "train.checkpoint_every", "method.version", "method.finetunes", "method.noisy", "method._")
 
@@ -36,7 +37,11 @@ def settings(config: Config) -> dict[str, Any]:
     if not config.method.finetunes:
         ignored["finetune"] = True
     ignored["noise"] = config.noise.ignored if config.method.noisy else True
-    ignored["data"] = set() if config.data.tokenised else {"tokenised"}
+    ignored["data"] = {*["tokenised"] * (not config.data.tokenised), *([] if config.model.pretrained else _TARGETS)}
+    if config.method.finetunes and config.finetune.cost == 1:
+        ignored["finetune"] |= {"cost"}
+    if config.model.pretrained:
+        ignored |= {"model": config.model.ignored, "train": set(Phase.model_fields) if config.steps else True}
     if config.learns_noise:
         unused = [
             "data",
@@ -128,11 +133,10 @@ def summary_metrics(trial: Trial, curve: list[Point], step: int) -> list[Metric]
     for split in trial.generation.splits:
         values |= {f"{split}/{name}": value for name, value in trial.generation.measures(split).items()}
     for real in trial.data.real:
-        values |= {
-            f"{real.split}/{name}_{_kind_name(real.name)}": value for name, value in trial.real.scores(real).items()
-        }
+        values |= {score_name(real.split, name, real.name): value for name, value in trial.real.scores(real).items()}
     for condition, score in trial.grid.scores():
-        values |= {_score_name(condition, "bleu"): score.bleu, _score_name(condition, "chrf"): score.chrf}
+        for metric, value in ({"bleu": score.bleu, "chrf": score.chrf} | trial.own.scores(condition)).items():
+            values[score_name(condition.split, metric, condition.noise, condition.rate)] = value
         if condition == trial.grid.noisy_dev:
             values["dev/bleu_noisy"] = score.bleu  # what choices read, under one name whatever the noise
     return [Metric(name, value, int(1000 * time.time()), step) for name, value in values.items()]
@@ -197,9 +201,8 @@ def samples(trial: Trial) -> dict[str, Any]:
     return {"columns": ["noise", "rate", "source", "translation", "reference"], "data": rows}
 
 
-def _score_name(condition: Condition, metric: str) -> str:
-    noise = CLEAN if condition.noise == CLEAN else f"{_kind_name(condition.noise)}_{100 * condition.rate:02g}"
-    return f"{condition.split}/{metric}_{noise}"
+def score_name(section: str, metric: str, noise: str, rate: float | None = None) -> str:
+    return f"{section}/{_allowed(metric)}_{_kind_name(noise)}{f'_{100 * rate:02g}' if rate else ''}"
 
 
 def _kind_name(kind: str) -> str:

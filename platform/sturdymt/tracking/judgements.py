@@ -4,8 +4,8 @@ import time
 
 from mlflow.entities import Metric
 
+from sturdymt.tracking.registry import runs_of
 from sturdymt.tracking.store import connected, tracking_uri
-from sturdymt.tracking.tracker import IDENTITY
 from sturdymt.workspace import Workspace
 from sturdymt_models.errors import UserError
 
@@ -13,11 +13,7 @@ from sturdymt_models.errors import UserError
 def log_judgement(workspace: Workspace, identity: str, values: dict[str, float]) -> str:
     """Gives the run's name. `human_accuracy` becomes `human/accuracy`."""
     with connected(tracking_uri(workspace)) as client:
-        page = client.search_experiments()
-        experiments = [*page]
-        while page.token:
-            experiments += (page := client.search_experiments(page_token=page.token))
-        runs = client.search_runs([each.experiment_id for each in experiments], f"tags.`{IDENTITY}` = '{identity}'")
+        runs = runs_of(client, identity)
         metrics = [
             Metric(name.replace("_", "/", 1), value, int(1000 * time.time()), 0) for name, value in values.items()
         ]

@@ -17,7 +17,17 @@ from sturdymt_models.errors import UserError
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
+    from sturdymt.config.schema import Decoding
+    from sturdymt.inference.foreign import Foreign
+    from sturdymt.inference.translator import Translator
+
 MODEL_SCHEMES = ("runs:/", "models:/")
+_PATHS = (
+    ("experiments", "artifact_location"),
+    ("runs", "artifact_uri"),
+    ("model_versions", "source"),
+    ("model_versions", "storage_location"),
+)
 
 
 def tracking_server() -> str | None:
@@ -51,7 +61,7 @@ def _follow_move(database: Path, root: str) -> None:
     with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(database)) as connection, connection:
         query = "SELECT DISTINCT artifact_location FROM experiments WHERE artifact_location LIKE 'file:%/mlruns'"
         for old in {location for (location,) in connection.execute(query)} - {root}:
-            for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
+            for table, column in _PATHS:
                 change = f"{column} = :root || substr({column}, length(:old) + 1) WHERE instr({column}, :old) = 1"
                 connection.execute(f"UPDATE {table} SET {change}", {"root": root, "old": old})
 
@@ -113,14 +123,31 @@ def model_folder(name: str) -> Iterator[Path]:
     import mlflow
 
     mlflow.set_tracking_uri(
-        tracking_server() or os.environ.get("MLFLOW_TRACKING_URI") or tracking_uri(Workspace.find())
+        tracking_server() or os.environ.get("MLFLOW_TRACKING_URI") or tracking_uri(Workspace.with_runs())
     )
     with TemporaryDirectory() as scratch:
         try:
             folder = mlflow.artifacts.download_artifacts(name, dst_path=scratch)
         except mlflow.MlflowException as error:
             raise UserError(
-                f"MLflow gave no model for {name} ({error.error_code}). Use runs:/RUN_ID/model, with an id from "
-                "results.csv, in the workspace that made it or with MLFLOW_TRACKING_URI set."
+                f"MLflow gave no model for {name} ({error.error_code}). Use models:/NAME/VERSION, or "
+                "runs:/RUN_ID/model with an id from results.csv, in the workspace that made it or with "
+                "MLFLOW_TRACKING_URI set."
             ) from error
-        yield Path(folder)
+        yield Path(folder, "artifacts", "model") if Path(folder, "MLmodel").is_file() else Path(folder)
+
+
+def named_translator(name: str, settings: "Decoding", threads: int, options: "Foreign") -> "Translator":
+    """Whatever a command takes as MODEL, except for cmd:."""
+    from sturdymt.inference.foreign import HUB, open_translator
+    from sturdymt.inference.pretrained import shown_name
+
+    if name.startswith(HUB):
+        translator = open_translator(name, settings, threads, options)
+        translator.name = HUB + shown_name(name.removeprefix(HUB))
+        return translator
+    with model_folder(name) as folder:
+        translator = open_translator(str(folder), settings, threads, options)
+    parts = folder.resolve().parts
+    translator.name = name if name.startswith(MODEL_SCHEMES) else parts[-2 if parts[-1] == "model" else -1]
+    return translator

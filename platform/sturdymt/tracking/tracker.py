@@ -23,6 +23,7 @@ from sturdymt.files import digest
 from sturdymt.inference.card import read_training
 from sturdymt.tracking import contents
 from sturdymt.tracking.backlog import Backlog
+from sturdymt.tracking.registry import IDENTITY
 from sturdymt.tracking.store import is_local, open_experiment, tracking_uri
 from sturdymt.training.curve import Point
 from sturdymt.trial.claims import Claims
@@ -31,7 +32,7 @@ from sturdymt.trial.plan import Plan
 from sturdymt.trial.work import Update
 from sturdymt.workspace import Workspace
 
-IDENTITY, _LOGGED, _SWEEP, _ERROR = "sturdy.identity", "sturdy.logged", "sturdy.sweep", "sturdy.error"
+_LOGGED, _SWEEP, _ERROR = "sturdy.logged", "sturdy.sweep", "sturdy.error"
 _OWNER, _PLACE, _SCORING = "sturdy.owner", "sturdy.place", "sturdy.scoring"
 _PARENT, _STOPPED = "mlflow.parentRunId", "sturdy.stopped"
 _REPORT_FILES = ("results.csv", "noise.csv", "tables.md", "tables.tex", "metrics.json", "plots/*.svg", "plots/*.pdf")
@@ -204,6 +205,7 @@ class Tracker:
     def _end(self, error: str | None, trial: Trial, run: Run) -> None:
         run_id, with_text = run.info.run_id, self._may_quote(trial)
         further = [*map(trial.real.name, trial.data.real), *map(trial.generation.name, trial.generation.splits)]
+        further += map(trial.own.name, trial.own.metrics)
         logged = digest([contents.VERSION, with_text, *map(trial.grid.name, trial.grid.conditions), *further])
         if error:
             self._client.set_tag(run_id, _ERROR, error)

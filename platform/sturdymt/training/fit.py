@@ -15,6 +15,7 @@ from sturdymt.training.curve import Point
 from sturdymt.training.engine import WEIGHTS, Engine, join_ranks
 from sturdymt.training.hardware import Hardware
 from sturdymt.training.loop import AVERAGE, Batches, train
+from sturdymt_models.architectures.network import Network
 from sturdymt_models.architectures.networks import make_network
 from sturdymt_models.objectives.objective import Objective
 
@@ -38,11 +39,12 @@ def fit(
     """
     torch.manual_seed(config.seed)
     network = start or make_network(config.model, *cast(Stream, stream).sides.sizes)
+    if isinstance(network, Network):
+        network.pieces = cast(Stream, stream).sides.source.pieces
     objective, engine = set_up(config, network)
     with closing(engine):
         final = train(engine, objective, stream, config, checkpoints, report, until)
-    chosen = final.state.get(AVERAGE, final.state[WEIGHTS])
-    weights = {name: chosen[f"model.{name}"] for name, _ in network.named_parameters()}
+    weights = objective.exported(final.state.get(AVERAGE, final.state[WEIGHTS]))
     return Trained(weights, {"hardware": engine.hardware.description | {"ranks": engine.ranks}, "curve": final.curve})
 
 

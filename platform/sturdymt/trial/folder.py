@@ -8,6 +8,7 @@ from sturdymt.config.settings import Settings
 from sturdymt.data.stages import ModelData
 from sturdymt.evaluation.generation import Generation
 from sturdymt.evaluation.grid import Grid
+from sturdymt.evaluation.own_metrics import OwnScores
 from sturdymt.evaluation.real import RealScores
 from sturdymt.files import read_record
 from sturdymt.inference.card import model_files
@@ -52,6 +53,10 @@ class Trial:
         return RealScores(self.root, self.config, self.data, self.folder)
 
     @property
+    def own(self) -> OwnScores:
+        return OwnScores(self.root, self.config, self.grid, self.folder)
+
+    @property
     def generation(self) -> Generation:
         return Generation(self.root, self.config, self.data, self.folder)
 
@@ -69,7 +74,7 @@ class Trial:
 
     @property
     def done(self) -> bool:
-        return self.trained and not (self.grid.missing() or self.real.missing() or self.generation.missing())
+        return self.trained and not any(part.missing() for part in (self.grid, self.real, self.own, self.generation))
 
     @property
     def identity(self) -> str:

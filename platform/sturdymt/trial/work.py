@@ -8,9 +8,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
-from sturdymt.redaction import redact
 from sturdymt.storage import Storage
 from sturdymt.training.curve import Point
 from sturdymt.training.noise_models import count_noise, fit_editor
@@ -19,6 +18,7 @@ from sturdymt.trial.folder import Trial
 from sturdymt.trial.rungs import Rung, read_rung, write_rung
 from sturdymt.workspace import Workspace
 from sturdymt_models.errors import UserError
+from sturdymt_models.segmentation.sides import Sides
 
 REPORT_SECONDS = 1.0
 BASELINE_FAILED = "Its baseline failed."
@@ -57,8 +57,10 @@ def work_on(
         if storage:
             sharing.pull(trial, storage, *((*sharing.RESULTS, "checkpoints") if rank == 0 else ()))
         if not trial.trained and not trial.config.steps:
-            if rank == 0:
+            if rank == 0 and trial.config.learns_noise:
                 count_noise(trial.root, trial.config, trial.data, trial.model)
+            elif rank == 0:
+                _save(trial, None, {}, {"hardware": {}, "curve": []})
         elif not trial.trained:
             _train(trial, storage, threads, send, until, rank)
         if rank == 0 and trial.trained:
@@ -73,15 +75,9 @@ def work_on(
         raise
 
 
-def cause(error: BaseException) -> str:
-    """One line that is safe to show and to store."""
-    text = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
-    return " ".join(redact(text).split())[:600]
-
-
 def _train(trial: Trial, storage: Storage | None, threads: int, send: Send, until: int | None, rank: int) -> None:
     from sturdymt.data.stream import Stream
-    from sturdymt.inference.weights import load_network, save_model
+    from sturdymt.inference.weights import load_network
     from sturdymt.training.checkpoints import Checkpoints
     from sturdymt.training.fit import fit
     from sturdymt.training.hardware import release_gpu, tune_process
@@ -106,24 +102,34 @@ def _train(trial: Trial, storage: Storage | None, threads: int, send: Send, unti
             checkpoints.clear()
         return
     stream = Stream(trial.root, trial.config, trial.data)
-    baseline = load_network(trial.baseline.model) if trial.baseline else None
+    baseline = load_network(trial.baseline.model, trial.config.model) if trial.baseline else None
     release_gpu()  # of an earlier trial that failed in this process
     trained = fit(trial.config, stream, baseline, checkpoints, report, until)
     del baseline
     release_gpu()  # CTranslate2 cannot use what torch has cached
     if rank == 0 and until is None:
-        save_model(trial.model, trial.config, stream.sides, *trained)
+        _save(trial, stream.sides, *trained)
         checkpoints.clear()
     elif rank == 0 and until and not read_rung(trial, until):  # another sweep may have been here first
         bleu = None
         if trained.record["curve"][-1]["step"] == until:
             with TemporaryDirectory() as scratch:
                 so_far = replace(trial, home=Path(scratch))
-                save_model(so_far.model, trial.config, stream.sides, *trained)
+                _save(so_far, stream.sides, *trained)
                 grid = so_far.grid
                 grid.complete([grid.noisy_dev], threads, partial(_scoring, send))
                 bleu = grid.score(grid.noisy_dev).bleu
         write_rung(trial, until, Rung(bleu), storage)
+
+
+def _save(trial: Trial, sides: Sides | None, weights: dict[str, Any], record: dict[str, Any]) -> None:
+    from sturdymt.inference.pretrained import save_pretrained
+    from sturdymt.inference.weights import save_model
+
+    if trial.data.pretrained:
+        save_pretrained(trial.model, trial.config, trial.root / trial.data.pretrained.path, weights, record)
+    elif sides:
+        save_model(trial.model, trial.config, sides, weights, record)
 
 
 def _score(trial: Trial, storage: Storage | None, threads: int, send: Send) -> None:
@@ -134,6 +140,7 @@ def _score(trial: Trial, storage: Storage | None, threads: int, send: Send) -> N
             trial.grid.complete(missing, threads, partial(_scoring, send))
         if trial.real.missing():
             trial.real.complete(threads, partial(_scoring, send))
+        trial.own.complete()
         trial.generation.complete(partial(_scoring, send))
         if storage:
             sharing.push(trial, storage)

@@ -3,8 +3,8 @@ defaults:
   - _self_
   - model: small
   - segmentation: bpe
-  - method: baseline
   - noise: natural
+  - method: baseline
   - corpus: learner
   - editor: full
   - cluster: local

@@ -1,4 +1,4 @@
-"""A user's own objective: which files it consists of, and whether it can be built."""
+"""A user's own objective, noise kind or metric: which files it consists of, and how it is loaded."""
 
 import ast
 import inspect
@@ -9,34 +9,42 @@ from importlib import import_module
 from importlib.machinery import PathFinder
 from importlib.util import resolve_name
 from pathlib import Path
+from typing import Any
 
-from sturdymt.config.schema import Config
-from sturdymt.trial.work import cause
+from sturdymt.files import file_md5
+from sturdymt.redaction import cause
 from sturdymt.workspace import Workspace
 from sturdymt_models.errors import UserError
 
 
-def check_objectives(workspace: Workspace, configs: list[Config]) -> None:
-    """A wrong class or argument must show before the baseline trains. This imports torch, so built-ins are spared."""
-    workspace.allow_plugins()
-    for method in (config.method for config in configs):
-        if method.options or plugin_files(workspace.root, method.target):
-            module, _, name = method.target.rpartition(".")
-            try:
-                inspect.signature(getattr(import_module(module), name)).bind(None, None, **method.arguments)
-            except Exception as error:
-                raise UserError(
-                    f"{method.target} cannot be built ({cause(error)}).\n"
-                    "It must take the model, the label smoothing and the method's options."
-                ) from error
+def load_plugin(root: Path, target: str) -> Any:
+    plugin_files(root, target)
+    Workspace(root).allow_plugins()
+    module, _, name = target.rpartition(".")
+    try:
+        return getattr(import_module(module), name)
+    except Exception as error:
+        raise UserError(f"{target} cannot be built ({cause(error)}).") from error
+
+
+def check_plugin(root: Path, target: str, takes: str, *given: object, **options: object) -> None:
+    """A wrong class or argument must show before the baseline trains."""
+    try:
+        inspect.signature(load_plugin(root, target)).bind(*given, **options)
+    except TypeError as error:
+        raise UserError(f"{target} cannot be built ({cause(error)}).\nIt must take {takes}.") from error
+
+
+def plugin_hashes(root: Path, *targets: str) -> dict[str, str]:
+    return {name: file_md5(file) for target in targets for name, file in plugin_files(root, target).items()}
 
 
 @cache
 def plugin_files(root: Path, target: str) -> dict[str, Path]:
-    """The source of a user's objective and of the workspace's modules that it imports. None of them is run."""
+    """The source of a user's class and of the workspace's modules that it imports. None of them is run."""
     module = target.rpartition(".")[0]
     if not (files := dict(_files(module, [*sys.path, str(root)]))).get(module):
-        raise UserError(f"method._target_={target} names no module. Write MODULE.CLASS, with MODULE.py in {root}.")
+        raise UserError(f"{target} names no module. Write MODULE.CLASS, with MODULE.py in {root}.")
     if module.startswith("sturdymt_models."):
         return {}  # method.version stands for a built-in one
     waiting = list(files.items())

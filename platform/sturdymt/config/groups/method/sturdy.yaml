@@ -1,0 +1,8 @@
+# @package _global_
+defaults:
+  - override /noise: broad
+
+method:
+  name: sturdy
+  _target_: sturdymt_models.objectives.sturdy.Sturdy
+  options: {match: 2, dropout: 0}

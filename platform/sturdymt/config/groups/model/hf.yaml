@@ -1,0 +1,3 @@
+# What model=hf:NAME stands for.
+architecture: hf
+dropout: 0

@@ -1,0 +1,72 @@
+"""Targets for text in the source language alone: the pretrained model's own translations of it."""
+
+from collections.abc import Iterator
+from os.path import expanduser
+from pathlib import Path
+
+from sturdymt.config.data import Entry
+from sturdymt.config.schema import Config, Decoding
+from sturdymt.data.formats.choice import format_by_suffix
+from sturdymt.data.formats.layout import Pair
+from sturdymt.data.hub import model_identity
+from sturdymt.data.own_files import aligned_file
+from sturdymt.data.parts import Pairs, Part
+from sturdymt.data.reader import read_aligned, read_lines
+from sturdymt.data.store import Store, Summary
+from sturdymt.environment import available_cores
+from sturdymt.files import write_lines
+from sturdymt_models.text import normalise
+
+VERSION = 1
+LABEL = "translated_by"
+
+
+def source_only(store: Store, config: Config, entry: Entry) -> Part[str] | None:
+    """A file for the source alone, or one of plain text. A .txt is that too, unless data.format says otherwise."""
+    if isinstance(entry, dict):
+        file = store.root / expanduser(entry[config.source]) if [*entry] == [config.source] else None
+    elif aligned_file(path := store.root / expanduser(entry), config.target):
+        file = None
+    elif path.is_file():
+        plain = format_by_suffix(path) is None or ".txt" in (suffix.lower() for suffix in path.suffixes)
+        file = (
+            path
+            if config.data.format == "text" or (plain and not (config.data.format or config.data.columns))
+            else None
+        )
+    else:
+        file = aligned_file(path, config.source)
+    if not (file and file.is_file()):
+        return None
+    encoding = config.data.encoding
+    return Part({"file": store.source_md5(file), "encoding": encoding}, lambda: read_lines(file, encoding))
+
+
+def sources_of(config: Config, part: Pairs) -> Part[str]:
+    side = sorted((config.source, config.target)).index(config.source)
+    return Part(part.identity, lambda: (pair[side] for pair in part.read() if pair))
+
+
+def translated(store: Store, config: Config, text: Part[str]) -> Pairs:
+    """Stored apart from the corpus, so that other dev or test sets translate nothing again."""
+    languages, limit = sorted((config.source, config.target)), config.data.max_characters
+    inputs = {"version": VERSION, "text": text.identity, LABEL: model_identity(store, config), "limit": limit}
+    inputs["beam"] = config.data.targets_beam
+
+    def build(folder: Path) -> Summary:
+        from sturdymt.inference.foreign import Foreign, open_translator
+
+        model, sources = config.model, folder / config.source
+        options = Foreign(config.direction, model.codes, model.prefix, root=store.root)
+        decoding = Decoding(beam=config.data.targets_beam)
+        translator = open_translator(f"hf:{model.pretrained}", decoding, available_cores(), options)
+        write_lines(sources, map(normalise, text.read()))
+        with translator.stream(line if len(line) <= limit else "" for line in read_lines(sources)) as stream:
+            write_lines(folder / config.target, (line for lines in stream for line in lines))
+        return {"lines": sum(1 for _ in read_lines(sources))}
+
+    def read() -> Iterator[Pair]:
+        folder = store.root / store.get(f"translations/{config.direction}", inputs, build).path
+        yield from read_aligned([folder / lang for lang in languages])
+
+    return Part(inputs, read)

@@ -1,0 +1,73 @@
+"""A user's own metrics. Each scores sentences, and a text's score is their mean."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sturdymt.config.schema import Config
+from sturdymt.data.conditions import CLEAN, Condition
+from sturdymt.evaluation.grid import Grid
+from sturdymt.files import digest, written_aside
+from sturdymt.plugins import load_plugin, plugin_hashes
+from sturdymt_models.errors import UserError
+
+# From the clean sources, their translations and the references, if there are any, to a score for each line.
+Metric = Callable[[Sequence[str], Sequence[str], Sequence[str] | None], Iterable[float]]
+
+
+def load_metric(root: Path, settings: Mapping[str, Any]) -> Metric:
+    return load_plugin(root, settings["_target_"])(**{k: v for k, v in settings.items() if k != "_target_"})
+
+
+def sentence_scores(
+    name: str, metric: Metric, sources: Sequence[str], outputs: Sequence[str], references: Sequence[str] | None
+) -> NDArray[np.float64]:
+    scores = np.array([*metric(sources, outputs, references)], np.float64)
+    if scores.shape != (len(outputs),) or not np.isfinite(scores).all():
+        raise UserError(f"The metric {name} must give one finite number for each of the {len(outputs):,} lines.")
+    return scores
+
+
+class OwnScores:
+    """They come from the stored translations, so a new or edited metric translates nothing again."""
+
+    def __init__(self, root: Path, config: Config, grid: Grid, folder: Path) -> None:
+        self._root, self._grid, self._folder = root, grid, folder
+        self.metrics = {} if config.learns_noise else config.evaluation.metrics
+
+    def name(self, metric: str) -> str:
+        settings = self.metrics[metric]
+        texts = [*map(self._grid.name, self._grid.conditions)]
+        return f"metric-{digest([settings, plugin_hashes(self._root, str(settings['_target_'])), texts])}"
+
+    def missing(self) -> list[str]:
+        return [metric for metric in self.metrics if not self._file(metric).exists()]
+
+    def statistics(self, metric: str, condition: Condition) -> NDArray[Any]:
+        """[lines, 2]: each one's score, and 1."""
+        with np.load(self._file(metric)) as stored:
+            scores = stored[self._grid.name(condition)]
+        return np.stack([scores, np.ones_like(scores)], axis=1)
+
+    def scores(self, condition: Condition) -> dict[str, float]:
+        return {metric: float(self.statistics(metric, condition)[:, 0].mean()) for metric in self.metrics}
+
+    def complete(self) -> None:
+        grid = self._grid
+        for name in self.missing():
+            metric = load_metric(self._root, self.metrics[name])
+            clean = {c.split: grid.sources(c) for c in grid.conditions if c.noise == CLEAN}
+            scores = {
+                grid.name(c): sentence_scores(
+                    name, metric, clean[c.split], grid.translations(c), grid.references(c.split)
+                )
+                for c in grid.conditions
+            }
+            with written_aside(self._file(name)) as aside, aside.open("wb") as file:
+                np.savez(file, allow_pickle=False, **scores)
+
+    def _file(self, metric: str) -> Path:
+        return self._folder / "scores" / f"{self.name(metric)}.npz"
