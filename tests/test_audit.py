@@ -4,6 +4,7 @@ import json
 import shlex
 import sys
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -81,6 +82,7 @@ def test_a_perfect_spell_checker_wins_everything_back_and_passes_the_gate():
         ({"most": {"emtpy": 0}}, "Did you mean 'empty'"),
         ({"most": {"empty": float("nan")}}, "cannot be a threshold"),
         ({"kinds": ["diacritics"]}, "can change no word"),
+        ({"metrics": {"chrf": len}}, "another name"),
         ({"rates": [30]}, "from 0 to 1"),
         ({"direction": None}, "Give --direction"),
         ({"kinds": ["vae"]}, "needs its model"),
@@ -154,7 +156,8 @@ def test_a_command_that_hangs_is_stopped_with_all_that_it_started(tmp_path, open
 def test_a_command_gets_any_amount_of_text_as_text():
     lines = ["$(exit 1) `x` ü\u2028" * 200] * 300
     assert Command("sleep 600 & cat", 30).translate(lines) == lines
-    assert "hunter" not in Command("KEY=hunter2 mt", 1).name + Command("mt --key hunter2", 1).name
+    assert "hunter" not in Command("KEY=hunter2 mt", 1).name + Command("cat hunter2", 1).name
+    assert Command(f"{sys.executable} {__file__} -x", 1).name.startswith(f"cmd:{Path(sys.executable).name} test_audit.py …")
 
 
 @pytest.mark.system

@@ -13,6 +13,8 @@ from safetensors.torch import load_file
 from sturdymt import api
 from sturdymt.config.sweeps import load_single
 from sturdymt.data.hub import pretrained_tokenizer
+from sturdymt.data.own_translations import source_only
+from sturdymt.data.store import Store
 from sturdymt_models.architectures.config import ModelConfig
 from sturdymt_models.architectures.pretrained import Pretrained
 from sturdymt_models.batch import Batch
@@ -40,7 +42,7 @@ def framed(tiny, family, folder):
     shutil.copytree(tiny[family], folder)
     (tokenizer := pretrained_tokenizer(family, folder, "en-de", None, None)).save(folder)
     network = Pretrained(ModelConfig(architecture="hf", pretrained=family, dropout=0), folder)
-    network.pieces = tokenizer.pieces
+    network.pieces, network.opens_word = tokenizer.pieces, [*map(tokenizer.starts_word, range(len(tokenizer)))]
     source, target = Ragged.of(tokenizer.encode(SOURCES)), Ragged.of(tokenizer.for_targets.encode(TARGETS))
     return network, Batch(source, target, source, Ragged.of([()] * len(source)))
 
@@ -100,6 +102,7 @@ def test_special_tokens_in_the_text_stay_text(tiny, family):
     ("family", "options", "message"),
     [
         ("marian", {"direction": "de-en"}, "translates en-de, not de-en"),
+        ("nllb", {"direction": "en-de", "codes": "deu_Latn"}, "two codes"),
         ("marian", {}, "Give --direction"),
         ("t5", {"direction": "en-fr"}, "only for en-de"),
         ("m2m100", {"direction": "en-tlh"}, "no code"),
@@ -158,6 +161,8 @@ def test_a_folder_from_ctranslate2_s_own_converter_translates_alike(tiny, family
     folder, origin = TransformersConverter(str(tiny[family])).convert(str(tmp_path / "ct2")), f"hf:{tiny[family]}"
     with pytest.raises(UserError, match="Give --tokenizer"):
         api.load(folder, direction="en-de")
+    with pytest.raises(UserError, match="--tokenizer hf:NAME"):  # it would get no </s>
+        api.load(folder, direction="en-de", tokenizer=str(tiny[family].with_suffix(".spm")))
     wanted = api.translate(origin, SOURCES, direction="en-de")
     assert api.load(folder, direction="en-de", tokenizer=origin).translate(SOURCES) == wanted
 
@@ -165,7 +170,7 @@ def test_a_folder_from_ctranslate2_s_own_converter_translates_alike(tiny, family
 def test_the_corpus_s_recipe_is_not_used_on_a_trained_model(workspace):
     config = load_single(workspace, ["model=hf:a/b", "method=ft", "finetune.steps=7"]).points[0].config
     assert (config.finetune.lr < 1e-3, config.train.optimizer, config.steps) == (True, "adam", 7)
-    for wrong, message in (("method=dcd", "cannot train"), ("method=augmented", "from scratch")):
+    for wrong, message in (("method=dcd", "cannot train"), ("method=augmented", "from scratch"), ("train.steps=9", "finetune.steps")):
         with pytest.raises(UserError, match=message):
             load_single(workspace, ["model=hf:a/b", wrong])
 
@@ -178,10 +183,11 @@ def test_hardening_on_source_text_alone(tiny, family, workspace):
     (workspace.root / "mine.txt").write_text("".join(f"{pair['en']}\n" for pair in PAIRS[:120]))
     settings = [f"model=hf:{tiny[family]}", "direction=en-de", "data=files", "data.train=mine.txt", "data.held_out=6"]
     settings += ["noise.kind=key+garble", "noise.rate=0.3", "finetune.steps=4", "train.batch_tokens=256"]
-    settings += ["evaluation.kinds=key", "evaluation.dev_kind=key", "evaluation.rates=0.3", "decoding.beam=1"]
+    settings += ["evaluation.kinds=key", "evaluation.dev_kind=key", "evaluation.rates=0.3", "decoding.beam=2"]
     before = plain(family, tiny[family])[0].state_dict()
-    for method in ("ft", "taft", "cd", "sturdy"):
-        baseline, result = _run(workspace, load_single(workspace, [*settings, f"method={method}"]), False)
+    for method, zero in (("ft", 0), ("taft", 1), ("cd", 2), ("sturdy", 0)):
+        own = [*settings, f"method={method}", f"cluster.zero={zero}"]
+        baseline, result = _run(workspace, load_single(workspace, own), False)
         after = plain(family, result.trial.model)[0].state_dict()
         changed = [name for name in before if not torch.equal(before[name], after[name])]
         assert after.keys() == before.keys() and changed and not any("embed_" in name for name in changed)
@@ -191,3 +197,10 @@ def test_hardening_on_source_text_alone(tiny, family, workspace):
         and "test_translated_by_model" in baseline.trial.data.corpus.summary
     )
     assert len([*workspace.root.glob("data/translations/*.dvc")]) == 1
+
+
+@pytest.mark.parametrize(("line", "alone"), [("A dog.", True), ("A dog.\tEin Hund.", False)])
+def test_a_txt_with_both_languages_is_a_table(workspace, line, alone):
+    (workspace.root / "mine.txt").write_text(f"{line}\n" * 5)
+    config = load_single(workspace, ["model=hf:a/b", "direction=en-de"]).points[0].config
+    assert bool(source_only(Store(workspace.root, None), config, "mine.txt")) == alone

@@ -24,7 +24,7 @@ class Network(nn.Module):
     output: Output
     encoded_dim: int
     lead = 0  # how many positions of the encoder come before a sentence's first
-    pieces: Sequence[str]  # what each source id spells, in training. ▁ opens a word.
+    opens_word: Sequence[bool]  # of each source id, in training
 
     def pack(self, sentences: Ragged, mute_last: bool = False) -> Packed:
         return Packed(sentences, self.config.heads, self.embedding.weight.device, mute_last)

@@ -16,7 +16,7 @@ from sturdymt_models.ragged import Ints, Ragged, positions
 class Sturdy(Translation):
     """translation + `match` · Σ (1 − cosine) between the two encoders' states, word by word.
 
-    `dropout` replaces the network's own rate, since heavy noise is a regulariser already.
+    `dropout` replaces the rate of our own networks, since heavy noise is a regulariser already.
     """
 
     def __init__(self, model: Network, label_smoothing: float, match: float, dropout: float) -> None:
@@ -24,7 +24,7 @@ class Sturdy(Translation):
         for module in model.modules():
             if isinstance(module, Dropout):
                 module.rate = dropout
-        self._opens = np.array([piece.startswith("▁") for piece in model.pieces])
+        self._opens = np.array(model.opens_word)
         # In a list, where no optimiser, engine or `train()` call can reach it.
         self._teachers = [model.encoder_alone().eval().requires_grad_(False)] if match else []
         self.weights |= {"match": match} if match else {}

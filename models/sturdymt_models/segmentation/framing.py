@@ -25,6 +25,8 @@ def framing(tokenizer: Any, config: dict[str, Any], direction: str, codes: str |
     source, target = direction.split("-")
     vocabulary, opening, tags = tokenizer.get_vocab(), [], []
     wanted = codes.split(":") if codes else [source, target]
+    if len(wanted) != 2:
+        raise UserError(f"{codes!r} must be two codes with a colon between, as in eng_Latn:deu_Latn or en:>>deu<<.")
     if hasattr(tokenizer, "src_lang"):
         first, second = (_code(each, vocabulary) for each in wanted)
         bare = hasattr(tokenizer, "get_lang_id")  # M2M100 takes `de` for the piece `__de__`

@@ -1,8 +1,8 @@
 """A user's command that reads lines and writes as many."""
 
 import os
-import re
 import select
+import shutil
 import signal
 import subprocess
 import time
@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
+from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
 
@@ -28,9 +29,10 @@ class Command:
 
     @property
     def name(self) -> str:
-        """Without its options, which can hold a key."""
+        """The program and its script. Anything else could be a key, or tell where the user's files lie."""
         words = self.line.split()
-        plain = [*takewhile(re.compile(r"[\w./~][\w./~-]*").fullmatch, words[:2])]
+        known = takewhile(lambda word: shutil.which(word) or os.path.isfile(word), words[:2])  # noqa: PTH113
+        plain = [Path(word).name for word in known]
         return PREFIX + " ".join([*plain, *[f"…{digest(self.line)[:6]}"] * (plain != words)])
 
     def translate(self, lines: Sequence[str]) -> list[str]:

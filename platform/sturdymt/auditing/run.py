@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from sturdymt.auditing.command import PREFIX, Command
 from sturdymt.auditing.gate import Limits, breaches, check_limits
-from sturdymt.auditing.scoring import MODEL, PREPROCESSED, Finding, findings
+from sturdymt.auditing.scoring import COLUMNS, MODEL, PREPROCESSED, Finding, findings
 from sturdymt.auditing.texts import Lines, Text, clean_text, noisy_texts, real_texts
 from sturdymt.config.schema import Decoding, two_languages
 from sturdymt.data.noising import Noising
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     import pandas
 
 KINDS, RATES = ("key", "garble", "spacing", "case"), (0.1, 0.2, 0.3)
+
+_TAKEN = (*COLUMNS, "system", "noise", "rate", "achieved_rate", "lines", "model", "direction", "seed", "signature")
 
 Function = Callable[[Sequence[str]], Sequence[str]]
 Progress = Callable[[int, int], None]  # lines done, of how many
@@ -76,6 +78,8 @@ class Audit:
 
 def run_audit(request: Request, progress: Progress = lambda done, total: None) -> Audit:
     kinds, rates = [*dict.fromkeys(map(canonical, request.kinds))], sorted(set(request.rates) - {0})
+    if taken := [name for name in request.metrics if name in _TAKEN or name.startswith("bleu_")]:
+        raise UserError(f"An audit has a column {taken[0]} already. Give your metric another name.")
     clean, foreign = clean_text(request.rows), request.foreign
     if isinstance(request.preprocess, str) and not request.preprocess.startswith(PREFIX):
         raise UserError(f"--preprocess takes a command, as in --preprocess {PREFIX}./spellcheck.")

@@ -62,7 +62,7 @@ class Data(Section):
         "given", description="With model, a hf model's own translations replace the training targets."
     )
     targets_beam: int = Field(
-        1, ge=1, le=64, description="The beam of those, and of the ones for text without targets."
+        1, ge=1, le=64, description="Their beam. If dev or test is held out from them, `decoding` applies."
     )
     lexicon: str | None = Field(None, description="Your own error list for the source language, in UTF-8.")
     max_characters: int = Field(2000, ge=1, description="A training pair with a longer side is dropped.")

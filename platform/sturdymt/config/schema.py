@@ -195,7 +195,7 @@ class Config(Section):
     @model_validator(mode="after")
     def _architecture_suits(self) -> Self:
         architecture, method = self.model.architecture, self.method
-        unable = {"convs2s": ("cd", "dcd"), "convt": ("editing", "sturdy"), "hf": ("dcd", "editing")}.get(
+        unable = {"convs2s": ("cd", "dcd", "sturdy"), "convt": ("editing", "sturdy"), "hf": ("dcd", "editing")}.get(
             architecture, ()
         )
         if method.target.startswith(tuple(f"sturdymt_models.objectives.{name}." for name in unable)):

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+from contextlib import suppress
+from functools import cache, partial
 from os.path import expanduser
 from pathlib import Path
 
@@ -24,7 +26,7 @@ def model_files(name: str, root: Path, trusted: bool = False, weights: bool = Tr
     if not folder.is_dir():
         if name.startswith((".", "/", "~")):
             raise UserError(f"There is no folder {folder}. Check hf:{name}.")
-        folder = _download(name, patterns)
+        folder = _download(name, tuple(patterns), may_download())
     files = sorted({file for pattern in patterns for file in folder.glob(pattern) if file.name not in _OURS})
     if not weights:
         return files
@@ -82,16 +84,19 @@ def model_identity(store: Store, config: Config) -> dict[str, object]:
     return {"version": VERSION, "files": files, "frame": [config.direction, config.model.codes, config.model.prefix]}
 
 
-def _download(name: str, patterns: list[str]) -> Path:
+@cache
+def _download(name: str, patterns: tuple[str, ...], allowed: bool) -> Path:
+    """If the Hub cannot be reached, a copy in its cache will do."""
     transformers()
     from huggingface_hub import snapshot_download
-    from huggingface_hub.errors import HfHubHTTPError
 
     repository, _, revision = name.partition("@")
-    options = {"allow_patterns": patterns, "ignore_patterns": "*/*", "local_files_only": not may_download()}
+    fetch = partial(snapshot_download, repository, revision=revision or None, allow_patterns=[*patterns], ignore_patterns="*/*")
     try:
-        return Path(snapshot_download(repository, revision=revision or None, **options))  # type: ignore[call-overload]
-    except (HfHubHTTPError, OSError, ValueError) as error:
+        return Path(str(fetch(local_files_only=not allowed)))
+    except Exception as error:  # its HTTP client has errors of its own
+        with suppress(OSError, ValueError):
+            return Path(str(fetch(local_files_only=True)))
         raise UserError(
             f"hf:{name} is no folder, and the Hugging Face Hub did not give it ({type(error).__name__}).\n"
             "Check the name, the network and, for a private model, HF_TOKEN."

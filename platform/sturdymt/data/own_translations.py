@@ -1,6 +1,7 @@
 """Targets for text in the source language alone: the pretrained model's own translations of it."""
 
 from collections.abc import Iterator
+from itertools import islice
 from os.path import expanduser
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from sturdymt.data.reader import read_aligned, read_lines
 from sturdymt.data.store import Store, Summary
 from sturdymt.environment import available_cores
 from sturdymt.files import write_lines
+from sturdymt_models.errors import UserError
 from sturdymt_models.text import normalise
 
 VERSION = 1
@@ -22,7 +24,7 @@ LABEL = "translated_by"
 
 
 def source_only(store: Store, config: Config, entry: Entry) -> Part[str] | None:
-    """A file for the source alone, or one of plain text. A .txt is that too, unless data.format says otherwise."""
+    """A file for the source alone, or one of plain text. A .txt is that too, unless it has TABs."""
     if isinstance(entry, dict):
         file = store.root / expanduser(entry[config.source]) if [*entry] == [config.source] else None
     elif aligned_file(path := store.root / expanduser(entry), config.target):
@@ -39,6 +41,12 @@ def source_only(store: Store, config: Config, entry: Entry) -> Part[str] | None:
     if not (file and file.is_file()):
         return None
     encoding = config.data.encoding
+    if config.data.format != "text":
+        first = [line.strip() for line in islice(read_lines(file, encoding), 100)]
+        if format_by_suffix(file) == "tsv" and 2 * sum("\t" in line for line in first) > len(first):
+            return None  # a table, as it is for any other model
+        if format_by_suffix(file) not in (None, "tsv"):
+            raise UserError(f"{file} has no translation, and is not plain text. Save it with a sentence on each line.")
     return Part({"file": store.source_md5(file), "encoding": encoding}, lambda: read_lines(file, encoding))
 
 
@@ -47,18 +55,18 @@ def sources_of(config: Config, part: Pairs) -> Part[str]:
     return Part(part.identity, lambda: (pair[side] for pair in part.read() if pair))
 
 
-def translated(store: Store, config: Config, text: Part[str]) -> Pairs:
-    """Stored apart from the corpus, so that other dev or test sets translate nothing again."""
+def translated(store: Store, config: Config, text: Part[str], scored: bool) -> Pairs:
+    """Stored apart from the corpus. If any of it is `scored` on, it is decoded as the scores are, or the start would lose."""
     languages, limit = sorted((config.source, config.target)), config.data.max_characters
     inputs = {"version": VERSION, "text": text.identity, LABEL: model_identity(store, config), "limit": limit}
-    inputs["beam"] = config.data.targets_beam
+    decoding = config.decoding if scored else Decoding(beam=config.data.targets_beam)
+    inputs["beam"] = decoding.model_dump() if scored else decoding.beam
 
     def build(folder: Path) -> Summary:
         from sturdymt.inference.foreign import Foreign, open_translator
 
         model, sources = config.model, folder / config.source
         options = Foreign(config.direction, model.codes, model.prefix, root=store.root)
-        decoding = Decoding(beam=config.data.targets_beam)
         translator = open_translator(f"hf:{model.pretrained}", decoding, available_cores(), options)
         write_lines(sources, map(normalise, text.read()))
         with translator.stream(line if len(line) <= limit else "" for line in read_lines(sources)) as stream:

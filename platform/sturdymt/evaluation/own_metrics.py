@@ -11,7 +11,7 @@ from sturdymt.config.schema import Config
 from sturdymt.data.conditions import CLEAN, Condition
 from sturdymt.evaluation.grid import Grid
 from sturdymt.files import digest, written_aside
-from sturdymt.plugins import load_plugin, plugin_hashes
+from sturdymt.plugins import check_plugin, load_plugin, plugin_hashes
 from sturdymt_models.errors import UserError
 
 # From the clean sources, their translations and the references, if there are any, to a score for each line.
@@ -19,7 +19,13 @@ Metric = Callable[[Sequence[str], Sequence[str], Sequence[str] | None], Iterable
 
 
 def load_metric(root: Path, settings: Mapping[str, Any]) -> Metric:
-    return load_plugin(root, settings["_target_"])(**{k: v for k, v in settings.items() if k != "_target_"})
+    return load_plugin(root, settings["_target_"])(**checked_options(root, settings))
+
+
+def checked_options(root: Path, settings: Mapping[str, Any]) -> dict[str, Any]:
+    options = {name: value for name, value in settings.items() if name != "_target_"}
+    check_plugin(root, settings["_target_"], "only its options: a metric is a class whose instances are called", **options)
+    return options
 
 
 def sentence_scores(

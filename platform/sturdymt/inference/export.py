@@ -15,7 +15,7 @@ from sturdymt_models.segmentation.sides import Sides
 def export(model: Path, folder: Path, history: History | None, int8: bool = False, any_kind: bool = False) -> None:
     """With `any_kind`, a network that CTranslate2 cannot run is copied as it is."""
     card = Card.read(model)
-    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+    if folder.exists():
         raise UserError(f"{folder} exists already. Name a new folder.")
     if (model / CONVERTED).is_file():
         raise UserError("This model is an export already. Name the one that it came from.")

@@ -93,13 +93,15 @@ def _from_ctranslate2(folder: Path, settings: Decoding, threads: int, options: F
     given = options.root / name
     files = [given] if given.is_file() else model_files(name, options.root, options.trusted, weights=False)
     pieces = [file for file in files if file.suffix in (".model", ".spm") or file == given]
+    config = json.loads((folder / "config.json").read_bytes()) if (folder / "config.json").exists() else {}
     if any(file.name in ("tokenizer_config.json", "tokenizer.json") for file in files):
-        config = json.loads((folder / "config.json").read_bytes())
         if config.get("loader") in ("T5Loader", "MT5Loader") and options.prefix is None and not options.tokenizer:
             raise UserError(f"{folder} is a T5 model. Give its task with --prefix, or its origin with --tokenizer.")
         own = pretrained_tokenizer(name, files[0].parent, direction, options.codes, options.prefix, options.trusted)
         sides, frame = Sides(own, own.for_targets), own.frame
         frame = frame._replace(after=()) if config.get("add_source_eos") else frame
+    elif "loader" in config:  # such a model expects what its own tokeniser adds
+        raise UserError(f"{folder} was converted from a Hugging Face model. Give --tokenizer hf:NAME of that model.")
     elif len(pieces) == 1 or [file.name for file in pieces] == ["source.spm", "target.spm"]:
         sides = Sides(Bpe(pieces[0].read_bytes()), Bpe(pieces[-1].read_bytes()))
         frame = Frame(before=(options.prefix or "").split())

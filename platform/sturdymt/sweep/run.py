@@ -15,6 +15,7 @@ from sturdymt.data.corpus import corpus
 from sturdymt.data.real_sets import real_sets
 from sturdymt.data.store import Stored, open_store
 from sturdymt.environment import available_cores, ray_job
+from sturdymt.evaluation.own_metrics import checked_options
 from sturdymt.plugins import check_plugin, plugin_files
 from sturdymt.redaction import cause
 from sturdymt.report.results import Result
@@ -64,8 +65,7 @@ def _check_plugins(workspace: Workspace, config: Config) -> None:
         takes = "the model, the label smoothing and the method's options"
         check_plugin(root, method.target, takes, None, None, **method.arguments)
     for metric in config.evaluation.metrics.values():
-        options = {name: value for name, value in metric.items() if name != "_target_"}
-        check_plugin(root, str(metric["_target_"]), "the metric's options", **options)
+        checked_options(root, metric)
 
 
 def train_generators(workspace: Workspace, sweep: Sweep, storage: Storage | None, display: Display, run: Run) -> None:

@@ -1,6 +1,7 @@
 """A model's run, and the model in MLflow's registry."""
 
 import json
+import shutil
 import uuid
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -61,7 +62,7 @@ def register(workspace: Workspace, name: str, folder: Path, decoding: Decoding, 
     with TemporaryDirectory() as scratch:
         mlflow.pyfunc.save_model(
             saved := f"{scratch}/saved",
-            python_model=str(Path(__file__).with_name("serving.py")),
+            python_model=shutil.copy(Path(__file__).with_name("serving.py"), scratch),  # MLflow records its path
             artifacts={"model": str(folder)},
             model_config=decoding.model_dump(),
             signature=ModelSignature(lines, lines),

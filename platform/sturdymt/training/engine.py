@@ -40,10 +40,14 @@ class Engine:
         self.rank, self.ranks = distributed.get_rank(), distributed.get_world_size()
         self.hardware, self.device, self.accumulation = hardware, hardware.device, config.cluster.accumulation
         self._zero = config.cluster.zero
-        self._parameters = dict(objective.named_parameters())
+        # A pretrained model's folder has its frozen weights, so they need no place in a checkpoint.
+        kept = objective.named_parameters()
+        self._parameters = {name: p for name, p in kept if p.requires_grad or not config.model.pretrained}
         exact = {name: parameter.detach().clone() for name, parameter in self._parameters.items() if self._zero}
         objective.to(hardware.device)
         self._optimizer = make_optimizer(objective, config.train, hardware.dtype)
+        for group in self._optimizer.param_groups if self._zero else ():  # ZeRO fails on one that is all frozen
+            group["params"] = [parameter for parameter in group["params"] if parameter.requires_grad]
         self._engine = deepspeed.initialize(
             model=objective, optimizer=self._optimizer, config=_settings(config, hardware), dist_init_required=False
         )[0]

@@ -40,7 +40,8 @@ def fit(
     torch.manual_seed(config.seed)
     network = start or make_network(config.model, *cast(Stream, stream).sides.sizes)
     if isinstance(network, Network):
-        network.pieces = cast(Stream, stream).sides.source.pieces
+        source = cast(Stream, stream).sides.source
+        network.opens_word = [*map(source.starts_word, range(len(source)))]
     objective, engine = set_up(config, network)
     with closing(engine):
         final = train(engine, objective, stream, config, checkpoints, report, until)
