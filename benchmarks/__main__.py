@@ -12,7 +12,7 @@ import typer
 from benchmarks.machine import describe
 from sturdymt_models.errors import UserError, unknown
 
-AGAINST_PEERS = ["train", "quality", "sweep", "translate", "search", "grid", "noise", "learned-noise", "gpu"]
+AGAINST_PEERS = ["train", "quality", "sweep", "translate", "search", "grid", "noise", "learned-noise", "audit", "gpu"]
 NAMES = [*AGAINST_PEERS, "methods", "parity", "memory", "latency", "convs2s", "mining", "control"]
 OUT = Path(__file__).parent / "out"
 

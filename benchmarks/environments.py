@@ -18,6 +18,7 @@ PEERS = {
     "ctranslate2": [_CTRANSLATE2, f"sacrebleu=={version('sacrebleu')}", "sentencepiece"],  # torch would slow its import
     "eole": [_TORCH, "eole==0.6.4", "aiohttp", _CTRANSLATE2],
     "transformers": [_TORCH, "transformers==5.27.1", "sentencepiece"],
+    "hub": [_TORCH, "transformers==5.27.1", _CTRANSLATE2, f"sacrebleu=={version('sacrebleu')}"],
     "multypo": [_TORCH, "multypo==0.1.1"],
 }
 # Our commands set the like for themselves. It makes eole half as fast again.

@@ -70,8 +70,11 @@ def alternate(sides: Mapping[str, Side], rounds: int) -> dict[str, list[Figures]
 
 def compare(sides: Mapping[str, Side], rounds: int) -> Figures:
     """Our speed over the fastest peer's, in each round."""
-    runs = alternate(sides, rounds)
+    return ratios(alternate(sides, rounds))
+
+
+def ratios(runs: dict[str, list[Figures]], peer: str | None = None) -> Figures:
     medians = {name: {key: median(r[key] for r in own) for key in own[0]} for name, own in runs.items()}
-    peer = max((name for name in runs if name != OURS), key=lambda name: medians[name]["speed"])
+    peer = peer or max((name for name in runs if name != OURS), key=lambda name: medians[name]["speed"])
     each = [ours["speed"] / theirs["speed"] for ours, theirs in zip(runs[OURS], runs[peer], strict=True)]
     return {"ratio": median(each), "spread": [min(each), max(each)], "peer": peer, "medians": medians, "runs": runs}

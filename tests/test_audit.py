@@ -157,7 +157,9 @@ def test_a_command_gets_any_amount_of_text_as_text():
     lines = ["$(exit 1) `x` ü\u2028" * 200] * 300
     assert Command("sleep 600 & cat", 30).translate(lines) == lines
     assert "hunter" not in Command("KEY=hunter2 mt", 1).name + Command("cat hunter2", 1).name
-    assert Command(f"{sys.executable} {__file__} -x", 1).name.startswith(f"cmd:{Path(sys.executable).name} test_audit.py …")
+    assert Command(f"{sys.executable} {__file__} -x", 1).name.startswith(
+        f"cmd:{Path(sys.executable).name} test_audit.py …"
+    )
 
 
 @pytest.mark.system

@@ -170,7 +170,11 @@ def test_a_folder_from_ctranslate2_s_own_converter_translates_alike(tiny, family
 def test_the_corpus_s_recipe_is_not_used_on_a_trained_model(workspace):
     config = load_single(workspace, ["model=hf:a/b", "method=ft", "finetune.steps=7"]).points[0].config
     assert (config.finetune.lr < 1e-3, config.train.optimizer, config.steps) == (True, "adam", 7)
-    for wrong, message in (("method=dcd", "cannot train"), ("method=augmented", "from scratch"), ("train.steps=9", "finetune.steps")):
+    for wrong, message in (
+        ("method=dcd", "cannot train"),
+        ("method=augmented", "from scratch"),
+        ("train.steps=9", "finetune.steps"),
+    ):
         with pytest.raises(UserError, match=message):
             load_single(workspace, ["model=hf:a/b", wrong])
 

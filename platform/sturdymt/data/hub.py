@@ -91,7 +91,9 @@ def _download(name: str, patterns: tuple[str, ...], allowed: bool) -> Path:
     from huggingface_hub import snapshot_download
 
     repository, _, revision = name.partition("@")
-    fetch = partial(snapshot_download, repository, revision=revision or None, allow_patterns=[*patterns], ignore_patterns="*/*")
+    fetch = partial(
+        snapshot_download, repository, revision=revision or None, allow_patterns=[*patterns], ignore_patterns="*/*"
+    )
     try:
         return Path(str(fetch(local_files_only=not allowed)))
     except Exception as error:  # its HTTP client has errors of its own

@@ -76,7 +76,9 @@ def find_error_list(store: Store, config: Config) -> Path:
 def _with_targets(store: Store, config: Config, split: str, entry: Entry) -> list[Pairs]:
     scored = split != "train" or not all(map(config.data.entries, SPLITS))
     if config.model.pretrained and not is_public(entry) and (text := source_only(store, config, entry)):
-        return [translated(store, config, changed(text, "tokenised", detokenise) if config.data.tokenised else text, scored)]
+        return [
+            translated(store, config, changed(text, "tokenised", detokenise) if config.data.tokenised else text, scored)
+        ]
     parts = _parts(store, config, split, entry)
     if config.data.targets == "model" and split == "train":
         return [translated(store, config, sources_of(config, part), scored) for part in parts]

@@ -24,7 +24,9 @@ def load_metric(root: Path, settings: Mapping[str, Any]) -> Metric:
 
 def checked_options(root: Path, settings: Mapping[str, Any]) -> dict[str, Any]:
     options = {name: value for name, value in settings.items() if name != "_target_"}
-    check_plugin(root, settings["_target_"], "only its options: a metric is a class whose instances are called", **options)
+    check_plugin(
+        root, settings["_target_"], "only its options: a metric is a class whose instances are called", **options
+    )
     return options
 
 
