@@ -29,7 +29,7 @@ RUN python -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))
     && pip install --no-cache-dir --constraint constraints.txt --requirement requirements.txt 'psycopg2-binary>=2.9.13,<3'
 
 COPY . .
-RUN pip install --no-cache-dir --constraint constraints.txt . && pip check
+RUN pip install --no-cache-dir --constraint constraints.txt '.[hf]' && pip check
 
 # Without ray_bootstrap_config.yaml, Ray's head asks three clouds' metadata services where it is.
 RUN useradd --uid 1000 --user-group --create-home sturdy \

@@ -10,3 +10,9 @@ grid:
   seed: [1, 2, 3]
 cases:
   - {method: [baseline, continued]}
+  - {method: ft, noise: natural, finetune.cost: 1.02}
+  - {method: taft, finetune.cost: 1.08}
+  - {method: cd, finetune.cost: 1.1}
+  - {method: dcd, finetune.cost: 1.3}
+  - {method: ft, noise: broad, finetune.cost: 1.25}
+  - {method: sturdy, finetune.cost: 1.33}

@@ -6,6 +6,7 @@ from sturdymt.config import reference
 from sturdymt.config.sweeps import load_single, load_sweep
 from sturdymt.sweep.graph import graph
 from sturdymt_models.errors import UserError
+from sturdymt_models.noise.mixtures import weights
 
 
 def names(workspace, *settings):
@@ -270,3 +271,13 @@ def test_a_preset_that_would_mislead_is_refused(workspace, file, text, message):
 def test_a_value_is_checked_even_where_it_is_ignored(workspace):
     with pytest.raises(UserError, match=r"method.beta=-3 is not allowed"):
         names(workspace, "method=ft", "method.beta=-3")
+
+
+def test_a_cost_divides_the_steps_and_names_no_model(workspace):
+    from sturdymt.sweep.graph import graph
+
+    nodes = graph(workspace, load_sweep(workspace, "robust", ["direction=en-de", "seed=1", "finetune.steps=1000"]))
+    steps = {node.name.split(" (")[0]: node.config.steps for node in nodes}
+    assert len(steps) == 8 and steps["continued"] == 1000 > steps["ft noise=broad"] > steps["sturdy"]
+    held_out = {"rand", "key", "spacing", "natural-unseen"}
+    assert all(held_out.isdisjoint(weights(node.config.noise.kind)) for node in nodes)

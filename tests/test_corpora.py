@@ -264,3 +264,13 @@ def test_tatoeba_with_news_is_scored_on_later_news(mirror, prepare):
     assert (stored.summary["dev"], stored.summary["test"], stored.summary["held_out"]) == (3003, 3000, 0)
     assert stored.summary["train"] + stored.summary["dropped_in_dev_or_test"] == 169197 + 2051 + 2525 + 2489 + 3003
     assert pairs_of(stored, "train")[0] == ("Hallo!", "Hi.")
+
+
+def test_fewer_dev_lines_are_spread_out_and_the_others_stay_out_of_training(workspace, own_corpus, planned):
+    dev = (workspace.root / "corpus/dev.de").read_text().splitlines()
+    for lang in ("de", "en"):
+        with (workspace.root / f"corpus/train.{lang}").open("a") as train:
+            train.write((workspace.root / f"corpus/dev.{lang}").read_text())
+    folder = workspace.root / planned(*own_corpus, "method=baseline", "data.dev_lines=5")[0][0].data.corpus.path
+    assert (folder / "dev.de").read_text().splitlines() == dev[::4]
+    assert {*dev}.isdisjoint((folder / "train.de").read_text().splitlines())

@@ -7,6 +7,7 @@ import pytest
 
 from sturdymt_models.errors import UserError
 from sturdymt_models.noise import editor
+from sturdymt_models.noise.confusions import confusions
 from sturdymt_models.noise.kinds import VERSION, make_kind
 from sturdymt_models.noise.lexicon import Lexicon
 from sturdymt_models.noise.noiser import NoisyLine, count_words, sentence_noiser, word_noiser
@@ -164,3 +165,17 @@ def test_impossible_rates_are_refused(rate):
         word_noiser(KEY, [], rate, seed=1)
     with pytest.raises(UserError, match="from 0 to 1"):
         sentence_noiser(KEY, rate, seed=1)
+
+
+def test_a_varied_rate_spreads_over_the_lines_and_keeps_its_mean():
+    lines = [" ".join(["word"] * 200)] * 400
+    noiser = word_noiser(make_kind("garble", "en"), lines, 0.3, seed=1)
+    noiser.varied = True
+    rates = sorted(len(line.originals) / 200 for line in noiser(lines, range(400)))
+    assert [rates[40], sum(rates) / 400, rates[360]] == pytest.approx([0.06, 0.3, 0.54], abs=0.04)
+
+
+def test_confuse_writes_common_words_that_are_spelt_alike():
+    errors = confusions(["the cat sat"] * 9 + ["The hat, a catastrophe, 12 cats."])
+    assert {"sat", "hat", "cats"} <= {*errors.variants("cat")} and "cat" not in errors.variants("cat")
+    assert not errors.variants("catastrophe") and not errors.variants("12")

@@ -49,7 +49,6 @@ class Noise(Section):
     varied: bool = Field(
         False, description="Each sentence has its own rate, from 0 to twice `rate` (rule-based kinds)."
     )
-    fade: Share = Field(0, description="Over this last share of the steps, ever more sentences stay clean.")
     fresh: bool = Field(False, description="Draw new noise in each epoch, instead of freezing one noisy set.")
     added: Share = Field(0, description="Keep the clean pairs, and add noisy copies of this share of them.")
     seed: Seed | None = Field(None, description="The seed of training noise. Unset, the model's.")
@@ -68,15 +67,8 @@ class Noise(Section):
         """The settings that the others leave without effect."""
         learned = self.kind in LEARNED_KINDS
         amount = "rate" if self.rate is not None else "intensity" if learned else "sentences"
-        unset = [] if self.varied and amount == "rate" and not learned else ["varied"]
-        return {
-            *unset,
-            "sentences",
-            "intensity",
-            *["model"] * (not learned),
-            *["added"] * (not self.added),
-            *["fade"] * (not self.fade),
-        } - {amount}
+        idle = {"model": not learned, "added": not self.added, "varied": learned or not (self.varied and self.rate)}
+        return {"sentences", "intensity", *filter(idle.get, idle)} - {amount}
 
 
 class Evaluation(Section):

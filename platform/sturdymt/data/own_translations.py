@@ -56,7 +56,7 @@ def sources_of(config: Config, part: Pairs) -> Part[str]:
 
 
 def translated(store: Store, config: Config, text: Part[str], scored: bool) -> Pairs:
-    """Stored apart from the corpus. If any of it is `scored` on, it is decoded as the scores are, or the start would lose."""
+    """Stored apart from the corpus. Text that is `scored` on is decoded as the scores are, to be fair to the start."""
     languages, limit = sorted((config.source, config.target)), config.data.max_characters
     inputs = {"version": VERSION, "text": text.identity, LABEL: model_identity(store, config), "limit": limit}
     decoding = config.decoding if scored else Decoding(beam=config.data.targets_beam)

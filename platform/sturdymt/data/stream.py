@@ -12,7 +12,6 @@ from sturdymt.data.training_noise import encode_noisy, make_noiser, noised_lines
 from sturdymt.data.vocabulary import TEXT, load_sides
 from sturdymt_models.batch import Batch
 from sturdymt_models.errors import UserError
-from sturdymt_models.noise.draws import fraction, line_draws
 from sturdymt_models.ragged import Ints, Ragged
 from sturdymt_models.segmentation.pretrained import Frame, Tokenizer
 from sturdymt_models.segmentation.sides import ids_per_token
@@ -81,7 +80,6 @@ class Stream:
         fresh = config.method.noisy and config.noise.fresh
         self._noiser = make_noiser(root, config, data.corpus, data.errors) if fresh else None
         self._steps_at_once = max(1, NOISED_AT_ONCE // config.train.batch_tokens) if fresh else 1
-        self._steps, self._fade = config.phase.steps, config.noise.fade
         self._ahead: dict[tuple[int, int, int], Batch] = {}
 
     @property
@@ -109,14 +107,12 @@ class Stream:
         epoch, place = divmod(index, self._order.steps)
         steps = range(index, index + min(self._steps_at_once, self._order.steps - place))
         lines = [self._order.at(step)[1][part::parts] for step in steps]
-        left = np.repeat([(self._steps - step) / self._steps for step in steps], [*map(len, lines)])
-        faded = fraction(line_draws(1, epoch, np.concatenate(lines)), 7) * self._fade > left
-        whole, ends = self._read(np.concatenate(lines), epoch, faded), np.cumsum([len(own) for own in lines])
+        whole, ends = self._read(np.concatenate(lines), epoch), np.cumsum([len(own) for own in lines])
         for step, rows in zip(steps, np.split(np.arange(len(whole)), ends[:-1]), strict=True):
             self._ahead[step, part, parts] = whole.take(rows)
 
-    def _read(self, examples: Ints, epoch: int, faded: Ints) -> Batch:
-        lines, noisy = self._lines[examples], (examples >= self._first_noisy) & ~faded
+    def _read(self, examples: Ints, epoch: int) -> Batch:
+        lines, noisy = self._lines[examples], examples >= self._first_noisy
         source = clean = self._source.take(lines)
         corrections = Ragged.of([()] * len(lines))
         if noisy.any():

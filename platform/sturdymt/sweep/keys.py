@@ -29,7 +29,6 @@ def training_settings(root: Path, config: Config) -> dict[str, Any]:
         "train": config.train.model_dump(exclude={*Phase.model_fields, "checkpoint_every", *unused}),
         "precision": config.cluster.precision,
     }
-    settings |= {"fade": config.noise.fade} if method.noisy and config.noise.fade else {}
     if config.model.pretrained and not method.finetunes:
         return {key: settings[key] for key in ("version", "direction", "seed", "max_tokens")} | {
             "hf": config.model.pretrained
