@@ -1,4 +1,4 @@
-# All seven methods at equal training time, and the control that tells what sturdy's objective adds to its noise.
+# All seven methods at equal training time, and the control that tells what sturdy adds to its noise.
 # No training sees rand, key, spacing or natural-unseen. A cost is a step's time over that of continued.
 settings:
   data: multi30k
@@ -14,5 +14,5 @@ cases:
   - {method: taft, finetune.cost: 1.08}
   - {method: cd, finetune.cost: 1.1}
   - {method: dcd, finetune.cost: 1.3}
-  - {method: ft, noise: broad, finetune.cost: 1.25}
-  - {method: sturdy, finetune.cost: 1.33}
+  - {method: ft, noise: broad, finetune.cost: 1.23}
+  - {method: sturdy, finetune.cost: 1.2}

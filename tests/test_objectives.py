@@ -4,7 +4,6 @@ import inspect
 from copy import deepcopy
 from functools import partial
 
-import numpy as np
 import pytest
 import torch
 from torch.nn.attention import varlen
@@ -17,7 +16,7 @@ from sturdymt_models.batch import Batch
 from sturdymt_models.objectives import cd
 from sturdymt_models.objectives.cd import ControlledDenoising
 from sturdymt_models.objectives.dcd import DualChannel
-from sturdymt_models.objectives.sturdy import Sturdy, counterparts
+from sturdymt_models.objectives.sturdy import Sturdy
 from sturdymt_models.objectives.taft import TargetAugmented
 from sturdymt_models.objectives.translation import Translation
 from sturdymt_models.ragged import Ragged, join
@@ -209,28 +208,10 @@ def test_a_step_reads_nothing_back_from_its_device(method):
     assert {(p.grad.dtype, masters[p].grad.dtype) for p in objective.parameters()} == {(torch.bfloat16, torch.float32)}
 
 
-def test_sturdy_pairs_the_pieces_of_a_kept_word_and_the_whole_of_a_changed_one():
-    opens = np.arange(40) < 20
-    noisy = Ragged.of([[5, 30, 6, 31, 32, 7], [8, 9, 10], [11, 33]])
-    clean = Ragged.of([[5, 30, 12, 7], [8, 9], [11, 34]])
-    first, second = counterparts(noisy, clean, opens)
-    assert first.tolist() == [0, 1, 2, 2, 2, 3, -1, -1, -1, 4, 4] and second.tolist() == [0, 1, 2, 3, -1, -1, 4, 4]
-
-
-def test_sturdy_draws_the_noisy_states_to_those_of_a_frozen_baseline():
-    model = network(dropout=0.3)
-    model.opens_word = [n not in (31, 33) for n in range(40)]
-    batch = Batch(Ragged.of([[5, 30, 31, 7], [8, 9]]), Ragged.of(TARGETS[:2]), Ragged.of([[5, 6, 7], [8, 9]]), None)
-    objective, start = Sturdy(model, 0, match=5, dropout=0).train(), deepcopy(model).eval()
-    noisy, clean = (start.encode(text)[1] for text in (batch.source, batch.clean_source))
-    sums = torch.stack([noisy[0], noisy[1] + noisy[2], noisy[3]])
-    wanted = (1 - torch.cosine_similarity(sums, clean[:3])).sum().item()
-    assert objective(batch)["match"].item() == pytest.approx(wanted, abs=1e-4)
-    assert dict(objective.named_parameters()).keys() == {f"model.{name}" for name, _ in start.named_parameters()}
-    optimizer = torch.optim.Adam(objective.parameters(), 3e-3)
-    for _ in range(40):
-        optimizer.zero_grad()
-        loss(objective, batch).backward()
-        optimizer.step()
-    assert objective(batch)["match"].item() < wanted / 3
-    assert torch.equal(objective._teachers[0].embedding.weight, start.embedding.weight)
+def test_sturdy_trains_on_the_loss_of_the_model_without_dropout():
+    wanted = loss(Translation(network(dropout=0.3), 0.1).eval())
+    assert (
+        loss(Sturdy(network(dropout=0.3), 0.1).train())
+        == wanted
+        != loss(Translation(network(dropout=0.3), 0.1).train())
+    )

@@ -20,7 +20,6 @@ from sturdymt_models.architectures.pretrained import Pretrained
 from sturdymt_models.batch import Batch
 from sturdymt_models.errors import UserError
 from sturdymt_models.objectives.cd import ControlledDenoising
-from sturdymt_models.objectives.sturdy import Sturdy
 from sturdymt_models.objectives.taft import TargetAugmented
 from sturdymt_models.objectives.translation import Translation
 from sturdymt_models.ragged import Ragged
@@ -42,7 +41,6 @@ def framed(tiny, family, folder):
     shutil.copytree(tiny[family], folder)
     (tokenizer := pretrained_tokenizer(family, folder, "en-de", None, None)).save(folder)
     network = Pretrained(ModelConfig(architecture="hf", pretrained=family, dropout=0), folder)
-    network.pieces, network.opens_word = tokenizer.pieces, [*map(tokenizer.starts_word, range(len(tokenizer)))]
     source, target = Ragged.of(tokenizer.encode(SOURCES)), Ragged.of(tokenizer.for_targets.encode(TARGETS))
     return network, Batch(source, target, source, Ragged.of([()] * len(source)))
 
@@ -68,14 +66,11 @@ def test_the_loss_and_its_gradient_are_those_of_transformers(tiny, family, tmp_p
 def test_the_other_objectives_see_no_difference_in_clean_text(tiny, family, tmp_path):
     network, batch = framed(tiny, family, tmp_path / "m")
     alone = Translation(network, 0)(batch)["translation"].item()
-    cd, sturdy = ControlledDenoising(network, 0, 0.5, 0.5), Sturdy(network, 0, 1, 0)
-    for objective, term in ((cd, "rep_mse"), (sturdy, "match")):
-        assert objective(batch)["translation"].item() == pytest.approx(alone, rel=1e-4)
-        assert objective(batch)[term].item() == pytest.approx(0, abs=1e-4)
-        noisy = batch.source.take(np.arange(len(batch)))
-        inner = [not network.pieces[n].startswith("▁") for n in noisy.values]
-        noisy.values[inner] = network.pieces.index("x")
-        assert objective(Batch(noisy, batch.target, batch.source, batch.corrections))[term].item() > 1e-4
+    cd = ControlledDenoising(network, 0, 0.5, 0.5)
+    assert cd(batch)["translation"].item() == pytest.approx(alone, rel=1e-4)
+    assert cd(batch)["rep_mse"].item() == pytest.approx(0, abs=1e-4)
+    noisy = Ragged(np.roll(batch.source.values, 3), batch.source.lengths)
+    assert cd(Batch(noisy, batch.target, batch.source, batch.corrections))["rep_mse"].item() > 1e-4
     assert TargetAugmented(network, 0)(batch)["translation"].item() > alone
 
 

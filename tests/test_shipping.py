@@ -50,6 +50,7 @@ def test_the_registry_serves_what_sturdy_translate_gives(row, run, wait_for):
     uri = run(".", "sturdy", "export", f"runs:/{row.run_id}/model", "--register", "mine").stdout.strip()
     wanted = run(".", "sturdy", "translate", row.model, input="\n".join(LINES)).stdout.splitlines()
     assert uri == "models:/mine/1" and api.translate(uri, LINES) == wanted
+    assert api.translate(f"runs:/{row.run_id}/model", LINES) == wanted and "MLFLOW_TRACKING_URI" not in os.environ
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
 

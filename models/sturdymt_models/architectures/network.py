@@ -1,6 +1,5 @@
 """What objectives and searches ask of an encoder-decoder."""
 
-from collections.abc import Sequence
 from typing import Any, Protocol, Self
 
 from torch import Tensor, nn
@@ -23,8 +22,6 @@ class Network(nn.Module):
     embedding: nn.Embedding
     output: Output
     encoded_dim: int
-    lead = 0  # how many positions of the encoder come before a sentence's first
-    opens_word: Sequence[bool]  # of each source id, in training
 
     def pack(self, sentences: Ragged, mute_last: bool = False) -> Packed:
         return Packed(sentences, self.config.heads, self.embedding.weight.device, mute_last)

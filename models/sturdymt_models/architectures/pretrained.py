@@ -47,7 +47,7 @@ class Pretrained(Network):
         if own.model_type not in FAMILIES:
             raise UserError(f"A {own.model_type} model cannot be trained here, only {', '.join(FAMILIES)}.")
         self._before, self._after, self._opening = map(tokenizer.ids, tokenizer.frame[:3])
-        self.encoded_dim, self.lead = own.d_model, len(self._before)
+        self.encoded_dim = own.d_model
         self._ids = np.arange(-OFFSET, own.vocab_size)
         self._ids[[UNK, BOS, EOS, END]] = own.pad_token_id, own.decoder_start_token_id, *[own.eos_token_id] * 2
         self.output = _Output(self.hf, self._ids)

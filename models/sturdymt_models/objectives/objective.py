@@ -22,10 +22,6 @@ class Objective(nn.Module, Generic[Part]):
     def preview(self, clean_sources: Iterable[Ragged]) -> None:
         """Called before a run in which this rank will meet more sentences than the corpus has."""
 
-    def exported(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
-        """From this module's trained weights, in fp32, those of `model`."""
-        return {name.removeprefix("model."): value for name, value in weights.items() if name.startswith("model.")}
-
     def counts(self, batch: Part) -> dict[str, int]:
         raise NotImplementedError
 

@@ -21,8 +21,6 @@ from sturdymt_models.noise.kinds import LEARNED_KINDS
 
 _BUILT_IN = Path(__file__).parent / "groups"
 NOT_FOR_NOISE_MODELS = ("data", "direction", "noise", "finetune.", "evaluation.", "decoding.", GENERATOR)
-_NOT_FOR_PRETRAINED = {f"train.{name}": f"finetune.{name}" for name in Phase.model_fields}
-_NOT_FOR_PRETRAINED["method.options.dropout"] = "model.dropout"
 _LOSS_WEIGHTS = ("method.alpha", "method.beta")
 
 
@@ -31,8 +29,8 @@ def make_config(settings: Settings, presets: Path) -> Config:
     chosen = {group: str(settings[group]) for group in GROUPS if group in settings}
     if (name := chosen.get("model", "")).startswith("hf:"):
         chosen["model"] = "hf"
-        if idle := sorted(settings.keys() & _NOT_FOR_PRETRAINED):
-            raise UserError(f"{idle[0]} has no effect on a hf model. Set {_NOT_FOR_PRETRAINED[idle[0]]} instead.")
+        if idle := [name for name in Phase.model_fields if f"train.{name}" in settings]:
+            raise UserError(f"train.{idle[0]} has no effect on a hf model. Set finetune.{idle[0]} instead.")
         settings = flatten(read_yaml(_BUILT_IN / "pretrained.yaml")) | settings | {"model.pretrained": name[3:]}
     if learns := _compose(tuple(chosen.items()), presets)["method"].get("name") in LEARNED_KINDS:
         chosen["data"] = "files"  # the one preset that brings no model or recipe along

@@ -195,9 +195,7 @@ class Config(Section):
     @model_validator(mode="after")
     def _architecture_suits(self) -> Self:
         architecture, method = self.model.architecture, self.method
-        unable = {"convs2s": ("cd", "dcd", "sturdy"), "convt": ("editing", "sturdy"), "hf": ("dcd", "editing")}.get(
-            architecture, ()
-        )
+        unable = {"convs2s": ("cd", "dcd"), "convt": ("editing",), "hf": ("dcd", "editing")}.get(architecture, ())
         if method.target.startswith(tuple(f"sturdymt_models.objectives.{name}." for name in unable)):
             raise ValueError(f"{method.name} cannot train a {architecture} model; choose another model or method")
         if self.model.pretrained and not (method.finetunes or method.name == "baseline"):

@@ -122,12 +122,11 @@ def model_folder(name: str) -> Iterator[Path]:
         return
     import mlflow
 
-    mlflow.set_tracking_uri(
-        tracking_server() or os.environ.get("MLFLOW_TRACKING_URI") or tracking_uri(Workspace.with_runs())
-    )
+    # mlflow.set_tracking_uri would change the environment of a notebook, and of all that it starts.
+    uri = tracking_server() or os.environ.get("MLFLOW_TRACKING_URI") or tracking_uri(Workspace.with_runs())
     with TemporaryDirectory() as scratch:
         try:
-            folder = mlflow.artifacts.download_artifacts(name, dst_path=scratch)
+            folder = mlflow.artifacts.download_artifacts(name, dst_path=scratch, tracking_uri=uri, registry_uri=uri)
         except mlflow.MlflowException as error:
             raise UserError(
                 f"MLflow gave no model for {name} ({error.error_code}). Use models:/NAME/VERSION, or "

@@ -15,7 +15,6 @@ from sturdymt.training.curve import Point
 from sturdymt.training.engine import WEIGHTS, Engine, join_ranks
 from sturdymt.training.hardware import Hardware
 from sturdymt.training.loop import AVERAGE, Batches, train
-from sturdymt_models.architectures.network import Network
 from sturdymt_models.architectures.networks import make_network
 from sturdymt_models.objectives.objective import Objective
 
@@ -39,13 +38,11 @@ def fit(
     """
     torch.manual_seed(config.seed)
     network = start or make_network(config.model, *cast(Stream, stream).sides.sizes)
-    if isinstance(network, Network):
-        source = cast(Stream, stream).sides.source
-        network.opens_word = [*map(source.starts_word, range(len(source)))]
     objective, engine = set_up(config, network)
     with closing(engine):
         final = train(engine, objective, stream, config, checkpoints, report, until)
-    weights = objective.exported(final.state.get(AVERAGE, final.state[WEIGHTS]))
+    chosen = final.state.get(AVERAGE, final.state[WEIGHTS])
+    weights = {name.removeprefix("model."): value for name, value in chosen.items() if name.startswith("model.")}
     return Trained(weights, {"hardware": engine.hardware.description | {"ranks": engine.ranks}, "curve": final.curve})
 
 

@@ -5,4 +5,3 @@ defaults:
 method:
   name: sturdy
   _target_: sturdymt_models.objectives.sturdy.Sturdy
-  options: {match: 2, dropout: 0}
