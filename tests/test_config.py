@@ -279,5 +279,7 @@ def test_a_cost_divides_the_steps_and_names_no_model(workspace):
     nodes = graph(workspace, load_sweep(workspace, "robust", ["direction=en-de", "seed=1", "finetune.steps=1000"]))
     steps = {node.name.split(" (")[0]: node.config.steps for node in nodes}
     assert len(steps) == 8 and steps["continued"] == 1000 > steps["taft"] > steps["sturdy"] > steps["dcd"]
+    some = graph(workspace, load_sweep(workspace, "robust", ["direction=en-de", "seed=1", "method=sturdy,cd"]))
+    assert [(node.config.method.name, node.config.finetune.cost) for node in some[1:]] == [("cd", 1.1), ("sturdy", 1.2)]
     held_out = {"rand", "key", "spacing", "natural-unseen"}
     assert all(held_out.isdisjoint(weights(node.config.noise.kind)) for node in nodes)

@@ -3,6 +3,8 @@
 import pytest
 
 from sturdymt import api
+from sturdymt.config.noise import is_column
+from sturdymt.report.spreadsheet import COLUMNS
 from sturdymt_models.errors import UserError
 
 OWN = """
@@ -47,6 +49,10 @@ def test_editing_a_kind_makes_its_text_and_its_models_anew(workspace, own_corpus
         keys.append([trial.key for trial in trials])
     assert keys[0][0] == keys[1][0] and keys[0][1] != keys[1][1]
     assert sorted(stored.path.name.split("-")[0] for stored in made) == ["dev", "test", "train"]
+
+
+def test_no_metric_can_take_the_name_of_a_column():
+    assert all(map(is_column, [*COLUMNS, "bleu_char", "model_preset"])) and not is_column("bleurt")
 
 
 @pytest.mark.system

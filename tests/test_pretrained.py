@@ -15,6 +15,7 @@ from sturdymt.config.sweeps import load_single
 from sturdymt.data.hub import pretrained_tokenizer
 from sturdymt.data.own_translations import source_only
 from sturdymt.data.store import Store
+from sturdymt.inference.pretrained import shown_name
 from sturdymt_models.architectures.config import ModelConfig
 from sturdymt_models.architectures.pretrained import Pretrained
 from sturdymt_models.batch import Batch
@@ -203,3 +204,21 @@ def test_a_txt_with_both_languages_is_a_table(workspace, line, alone):
     (workspace.root / "mine.txt").write_text(f"{line}\n" * 5)
     config = load_single(workspace, ["model=hf:a/b", "direction=en-de"]).points[0].config
     assert bool(source_only(Store(workspace.root, None), config, "mine.txt")) == alone
+
+
+def test_one_file_of_a_pair_is_not_taken_for_source_text_alone(workspace):
+    for name in ("test.en", "test.de", "mine.en"):
+        (workspace.root / name).write_text("A dog.\n")
+    config = load_single(workspace, ["model=hf:a/b", "direction=en-de"]).points[0].config
+    store = Store(workspace.root, None)
+    assert source_only(store, config, "mine.en") and source_only(store, config, {"en": "test.en"})
+    for name, message in (("test.en", "translation in test.de"), ("test.de", "the target")):
+        with pytest.raises(UserError, match=message):
+            source_only(store, config, name)
+
+
+def test_a_model_s_name_tells_no_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "client/prod").mkdir(parents=True)
+    assert {*map(shown_name, ["client/prod", "./prod", "~/a/prod", "clients/acme/prod"])} == {"prod"}
+    assert shown_name("org/model@refs/pr/1") == "org/model@refs/pr/1"

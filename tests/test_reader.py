@@ -178,3 +178,14 @@ def test_standard_input_cannot_be_two_files():
 def test_real_text_with_next_line_characters(mirror):
     folder = mirror / "newstest" / "en-de"
     assert sum(1 for _ in read_aligned(sorted(folder.glob("newstest2009.*")))) == 2525
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [(b"a\nb\n\n \n", "has 4 and .* ends with blank lines"), (b"a\rb\r", "CR alone"), (b"a\nb\n\nc", "Line n of each")],
+)
+def test_unequal_files_are_told_the_likely_cause(tmp_path, text, message):
+    (tmp_path / "one").write_bytes(text)
+    (tmp_path / "two").write_bytes(b"a\nb\n")
+    with pytest.raises(UserError, match=message):
+        [*read_aligned([tmp_path / "one", tmp_path / "two"])]

@@ -1,4 +1,4 @@
-"""SturdyMT from Python. Text goes in and comes out as lists of lines, and a mistake raises `UserError`."""
+"""SturdyMT from Python. Text goes in and comes out as lists of lines."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext

@@ -53,6 +53,8 @@ def test_a_write_that_the_store_refuses_blocks_no_other():
 def test_credentials_stay_out_of_messages(monkeypatch):
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "open-sesame")
     assert redact("open-sesame at postgresql://me:p@ss@host/db") == "*** at postgresql://host/db"
+    monkeypatch.setenv("MT_API_KEY", "swordfish")
+    assert redact("swordfish at http://mt/v2?to=de&auth_key=abc&n=1") == "*** at http://mt/v2?to=de&auth_key=***&n=1"
     monkeypatch.setenv("STURDY_STORAGE", "s3://key:hidden@bucket")
     with pytest.raises(UserError, match="AWS_ACCESS_KEY_ID") as error:
         Storage.configured()

@@ -18,10 +18,19 @@ from sturdymt.inference.card import read_training
 pytestmark = pytest.mark.cluster
 
 PLUGIN = """
+from sturdymt.api import NoiseKind
 from sturdymt_models.objectives.dcd import DualChannel
 
 class Mine(DualChannel):
     pass
+
+class Echo(NoiseKind):
+    def prepare(self, word):
+        return lambda draw: word + "zz"
+
+class Seven:
+    def __call__(self, sources, translations, references):
+        return [7.0] * len(translations)
 """
 
 
@@ -57,7 +66,13 @@ def test_a_submitted_trial_spans_both_nodes_and_everything_arrives(cluster, serv
     Path("conf/method/mine.yaml").write_text("name: mine\n_target_: mine.Mine\nalpha: 0.9\nbeta: 0.1\n")
     run(".", "git", "add", ".")
     run(".", "git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid", "commit", "-m", "Start")
-    command = [*laptop.sweep, "method=mine", "cluster=2-cpu-nodes", "cluster.zero=2"]
+    own = [
+        "method=mine",
+        "noise._target_=mine.Echo",
+        "noise.fresh=true",
+        "evaluation.metrics.seven._target_=mine.Seven",
+    ]
+    command = [*laptop.sweep, *own, "cluster=2-cpu-nodes", "cluster.zero=2"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as first:
         wait_for(lambda: all(cluster.ranks()), first, pause=0.5)
         first.send_signal(signal.SIGHUP)  # the laptop goes away
@@ -75,6 +90,7 @@ def test_a_submitted_trial_spans_both_nodes_and_everything_arrives(cluster, serv
         assert (tags["sturdy.ranks"], tags["mlflow.source.git.commit"]) == ("2", commit)
         files = {file.path for file in client.list_artifacts(row["run_id"])}
         assert files == {"config.yaml", "model", "scores.json"}  # and no sentence of the user's
+    assert {float(row["seven"]) for row in rows()} == {7}
     model, run_id = rows()[-1]["model"], rows()[-1]["run_id"]
     translations = [
         run(".", "sturdy", "translate", m, "corpus/dev.de").stdout for m in (model, f"runs:/{run_id}/model")
@@ -82,7 +98,7 @@ def test_a_submitted_trial_spans_both_nodes_and_everything_arrives(cluster, serv
     assert translations[0] == translations[1]
     assert translations[0].count("\n") == 20
     assert not servers.s3.glob(f"bucket/{laptop.name}/runs/*/checkpoints/*")
-    assert "0 to train" in run(".", "sturdy", "sweep", "methods", *laptop.settings, "method=mine").stderr
+    assert "0 to train" in run(".", "sturdy", "sweep", "methods", *laptop.settings, *own).stderr
 
     run(".", "dvc", "repro", "inputs")
     texts = [

@@ -1,4 +1,4 @@
-"""Our own recipe. Its gain comes from its noise, `noise=broad`: no other loss that we tried did better."""
+"""Our own recipe. Its gain comes from its noise, `noise=broad`."""
 
 from sturdymt_models.architectures.dropout import Dropout
 from sturdymt_models.architectures.network import Network

@@ -57,8 +57,8 @@ class Tokenizer:
         self._special = {*tokenizer.all_special_ids} - {tokenizer.unk_token_id}
 
     @classmethod
-    def load(cls, folder: Path, trusted: bool = False) -> Self:
-        return cls(load_tokenizer(folder, trusted), Frame(**json.loads((folder / cls.FILE).read_bytes())))
+    def load(cls, folder: Path) -> Self:
+        return cls(load_tokenizer(folder), Frame(**json.loads((folder / cls.FILE).read_bytes())))
 
     @property
     def for_targets(self) -> Self:

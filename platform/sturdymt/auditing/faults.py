@@ -16,8 +16,13 @@ FAULTS = {
     "urls": "A URL or an e-mail address of the source is not in the output as it was.",
 }
 _RUN = re.compile(r"(.{1,80}?)\1{3,}")
-_NUMBER = re.compile(r"\d+(?:[.,'’ ]\d{3}(?!\d))*")
-_ADDRESS = re.compile(r"""(?:https?://|www\.)[^\s<>"]*[^\s<>".,;:!?)\]'’”»]|(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+""")
+_NUMBER = re.compile(r"((?!0)\d{1,3}(?:[.,'’ ]\d{3}(?!\d))+|\d+)(?:[.,:](\d+))?")  # whole, fraction
+_MONTH = re.compile(r"(?<=\d)\.(\d\d?)\.(?=\d)")  # in a date, whose points make no fractions
+_OUTSIDE_URL = r'\s<>"\u0e00-\u0eff\u2e80-\uffef'  # with the scripts that put no space after one
+_ADDRESS = re.compile(
+    rf"(?:https?://|www\.)[^{_OUTSIDE_URL}]*[^{_OUTSIDE_URL}.,;:!?)\]'’”»]"
+    r"|(?a:(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+)"
+)
 
 
 def expected_lengths(sources: Sequence[str], outputs: Sequence[str], references: Sequence[str] | None) -> list[float]:
@@ -52,6 +57,10 @@ def _alike(first: str, second: str, least: float) -> bool:
     return Indel.normalized_similarity(first.casefold(), second.casefold(), score_cutoff=least) > 0
 
 
-def _numbers(text: str) -> set[str]:
-    found = _NUMBER.findall(_ADDRESS.sub(" ", text))
-    return {"".join(str(unicodedata.digit(c)) for c in number if c.isdecimal()).lstrip("0") for number in found} - {""}
+def _numbers(text: str) -> set[tuple[str, str]]:
+    found = _NUMBER.findall(_MONTH.sub(r"/\1/", _ADDRESS.sub(" ", text)))
+    return {(_digits(whole).lstrip("0"), _digits(fraction).rstrip("0")) for whole, fraction in found} - {("", "")}
+
+
+def _digits(number: str) -> str:
+    return "".join(str(unicodedata.digit(c)) for c in number if c.isdecimal())

@@ -1,8 +1,10 @@
 """An audit from start to end."""
 
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,24 +13,24 @@ from sturdymt.auditing.command import PREFIX, Command
 from sturdymt.auditing.gate import Limits, breaches, check_limits
 from sturdymt.auditing.scoring import COLUMNS, MODEL, PREPROCESSED, Finding, findings
 from sturdymt.auditing.texts import Lines, Text, clean_text, noisy_texts, real_texts
+from sturdymt.config.noise import is_column
 from sturdymt.config.schema import Decoding, two_languages
 from sturdymt.data.noising import Noising
 from sturdymt.environment import available_cores
 from sturdymt.evaluation.metrics import Scorer
-from sturdymt.evaluation.own_metrics import Metric
+from sturdymt.evaluation.own_metrics import Metric, sentence_scores
 from sturdymt.inference.foreign import Foreign
 from sturdymt.inference.translator import Translator
 from sturdymt.tracking.store import model_folder, named_translator
 from sturdymt_models.errors import UserError
-from sturdymt_models.noise.mixtures import canonical
+from sturdymt_models.noise.kinds import LEARNED_KINDS
+from sturdymt_models.noise.mixtures import canonical, list_kinds, needs_list
 from sturdymt_models.text import normalise
 
 if TYPE_CHECKING:
     import pandas
 
 KINDS, RATES = ("key", "garble", "spacing", "case"), (0.1, 0.2, 0.3)
-
-_TAKEN = (*COLUMNS, "system", "noise", "rate", "achieved_rate", "lines", "model", "direction", "seed", "signature")
 
 Function = Callable[[Sequence[str]], Sequence[str]]
 Progress = Callable[[int, int], None]  # lines done, of how many
@@ -53,6 +55,7 @@ class Request:
     metrics: Mapping[str, Metric] = field(default_factory=dict)
     least: Limits = field(default_factory=dict)
     most: Limits = field(default_factory=dict)
+    say: Callable[[str], object] = warnings.warn
 
 
 @dataclass(frozen=True)
@@ -78,8 +81,9 @@ class Audit:
 
 def run_audit(request: Request, progress: Progress = lambda done, total: None) -> Audit:
     kinds, rates = [*dict.fromkeys(map(canonical, request.kinds))], sorted(set(request.rates) - {0})
-    if taken := [name for name in request.metrics if name in _TAKEN or name.startswith("bleu_")]:
-        raise UserError(f"An audit has a column {taken[0]} already. Give your metric another name.")
+    if taken := [name for name in request.metrics if name in (*COLUMNS, "system", "lines") or is_column(name)]:
+        raise UserError(f"The results have a column {taken[0]} already. Give your metric another name.")
+    _check_noise(request, kinds)
     clean, foreign = clean_text(request.rows), request.foreign
     if isinstance(request.preprocess, str) and not request.preprocess.startswith(PREFIX):
         raise UserError(f"--preprocess takes a command, as in --preprocess {PREFIX}./spellcheck.")
@@ -98,9 +102,24 @@ def run_audit(request: Request, progress: Progress = lambda done, total: None) -
 
     with ExitStack() as stack:
         learned = stack.enter_context(model_folder(request.noise_model)) if request.noise_model else None
-        noising = Noising(source, request.seed, request.lexicon, request.split_on, learned, encoding=request.encoding)
+        noising = Noising(
+            source,
+            request.seed,
+            request.lexicon,
+            request.split_on,
+            learned,
+            encoding=request.encoding,
+            say=cache(request.say),
+        )
         texts = [clean, *noisy_texts(clean, kinds, rates, noising)]
-    texts += (text for name in dict.fromkeys(request.real) for text in real_texts(name, direction, request.encoding))
+    real = [text for name in dict.fromkeys(request.real) for text in real_texts(name, direction, request.encoding)]
+    if len({text.noise for text in real}) < len(real):
+        raise UserError("Two --real sets have the same name. Rename the files of one.")
+    texts += real
+    for text in {bool(text.references): text for text in texts}.values():  # a metric should fail before any work
+        line = [max(text.sources)]
+        for name, metric in request.metrics.items():
+            sentence_scores(name, metric, line, line, line if text.references else None)
     for limits in (request.least, request.most):
         check_limits(limits, texts, request.metrics)
 
@@ -119,6 +138,15 @@ def run_audit(request: Request, progress: Progress = lambda done, total: None) -
         )
     found, facts["signature"] = findings(texts, outputs, target, request.metrics)
     return Audit(found, facts, [*breaches(found, request.least, request.most)])
+
+
+def _check_noise(request: Request, kinds: list[str]) -> None:
+    if (request.lexicon or request.split_on) and not any(map(needs_list, kinds)):
+        raise UserError("None of the kinds uses --lexicon or --split-on. Add natural to --kinds.")
+    if request.noise_model and {*kinds}.isdisjoint(LEARNED_KINDS):
+        raise UserError("None of the kinds uses --noise-model. Add its kind, such as vae, to --kinds.")
+    if not (request.lexicon or request.split_on) and any("natural-unseen" in list_kinds(kind) for kind in kinds):
+        raise UserError("Which errors are unseen depends on the model's training text. Give it with --split-on.")
 
 
 @dataclass(frozen=True)

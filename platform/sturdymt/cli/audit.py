@@ -100,6 +100,7 @@ def audit(
         },
         least=_limits(least),
         most=_limits(most),
+        say=console.print,
     )
     with progress() as bars:
         task = bars.add_task("translating lines", total=None)

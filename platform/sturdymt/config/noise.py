@@ -1,5 +1,6 @@
 """The settings of training noise, and of the noisy dev and test sets."""
 
+import re
 from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
@@ -20,9 +21,15 @@ def _not_held_out(name: str) -> str:
     return name
 
 
+def is_column(name: str) -> bool:
+    """Whether results.csv has it, or a score of that name, so that no metric of a user's can take it."""
+    scores = "(clean_)?(bleu|chrf)|consistency|m2|errant|gleu"
+    facts = "run_id|method|architecture|direction|seeds?|split|(achieved_)?rate|name|data|synthetic|decoder|precision"
+    return bool(re.fullmatch(f"({scores})(_.*)?|(model|noise|segmentation)(_preset)?|signature|{facts}", name))
+
+
 def _new_name(name: str) -> str:
-    taken = "bleu chrf consistency data direction method model name noise rate seed seeds split".split()  # noqa: SIM905
-    if not name.isidentifier() or name in taken:
+    if not name.isidentifier() or is_column(name):
         raise ValueError(f"{name} cannot name a metric; use letters and digits, and no column of results.csv")
     return name
 

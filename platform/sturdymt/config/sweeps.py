@@ -64,7 +64,7 @@ def load_sweep(workspace: Workspace, name: str | None, arguments: Sequence[str],
     elif search:  # as everywhere, the command line wins
         search = search.model_copy(update={"space": {k: v for k, v in search.space.items() if k not in given}})
     own, grid = flatten(content.get("settings") or {}), _grid(content.get("grid"))
-    grids = [layer(layer(grid, _grid(case)), given) for case in _listed(content.get("cases")) or [None]]
+    grids = _with_given([layer(grid, _grid(case)) for case in _listed(content.get("cases")) or [None]], given)
     for group in ("data", "corpus"):
         if group in own and own[group] not in given.get(group, [own[group]]):  # params.yaml may describe the new one
             own = {key: value for key, value in own.items() if key.partition(".")[0] != group}
@@ -96,6 +96,17 @@ def check_report_name(name: str) -> None:
 def _given(workspace: Workspace, arguments: Sequence[str]) -> Grid:
     here = Path.cwd()
     return parse_arguments(arguments, here.relative_to(workspace.root) if here.is_relative_to(workspace.root) else here)
+
+
+def _with_given(cases: list[Grid], given: Grid) -> list[Grid]:
+    """A case's cost is that of its methods, so where there are costs, `method=` chooses among the cases."""
+    if "method" not in given or not any({"method", "finetune.cost"} <= case.keys() for case in cases):
+        return [layer(case, given) for case in cases]
+    known = [method for case in cases for method in case.get("method", ())]
+    if new := [method for method in given["method"] if method not in known]:
+        raise UserError(f"This sweep has no finetune.cost for {new[0]}. Add a case for it to the sweep's file.")
+    chosen = ((case, [method for method in case.get("method", ()) if method in given["method"]]) for case in cases)
+    return [layer(case, given | {"method": methods}) for case, methods in chosen if methods]
 
 
 def _find(workspace: Workspace, name: str) -> Path:

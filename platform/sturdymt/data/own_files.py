@@ -40,6 +40,12 @@ def aligned_file(prefix: Path, lang: str) -> Path | None:
     return next((path for suffix in _AFTER_LANGUAGE if (path := Path(f"{prefix}.{lang}{suffix}")).is_file()), None)
 
 
+def aligned_prefix(file: Path, lang: str) -> Path | None:
+    """The reverse of `aligned_file`."""
+    ends = (f".{lang}{suffix}" for suffix in _AFTER_LANGUAGE)
+    return next((Path(str(file).removesuffix(end)) for end in ends if file.name.endswith(end)), None)
+
+
 def _named(root: Path, key: str, files: dict[str, str], lang: str) -> Path:
     if lang not in files:
         raise UserError(f"{key} has no file for {lang!r}. Set {key}.{lang}, or change direction.")

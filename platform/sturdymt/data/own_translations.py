@@ -10,7 +10,7 @@ from sturdymt.config.schema import Config, Decoding
 from sturdymt.data.formats.choice import format_by_suffix
 from sturdymt.data.formats.layout import Pair
 from sturdymt.data.hub import model_identity
-from sturdymt.data.own_files import aligned_file
+from sturdymt.data.own_files import aligned_file, aligned_prefix
 from sturdymt.data.parts import Pairs, Part
 from sturdymt.data.reader import read_aligned, read_lines
 from sturdymt.data.store import Store, Summary
@@ -47,7 +47,20 @@ def source_only(store: Store, config: Config, entry: Entry) -> Part[str] | None:
             return None  # a table, as it is for any other model
         if format_by_suffix(file) not in (None, "tsv"):
             raise UserError(f"{file} has no translation, and is not plain text. Save it with a sentence on each line.")
+    if not isinstance(entry, dict):
+        _check_alone(file, config)
     return Part({"file": store.source_md5(file), "encoding": encoding}, lambda: read_lines(file, encoding))
+
+
+def _check_alone(file: Path, config: Config) -> None:
+    """One file of a pair is named by mistake, and its references would give way to the model's own."""
+    if (prefix := aligned_prefix(file, config.source)) and (other := aligned_file(prefix, config.target)):
+        raise UserError(
+            f"{file} has its translation in {other.name}. To use both, drop .{config.source} from the setting. "
+            f"To use the model's own translations, add .{config.source} to the setting's name."
+        )
+    if aligned_prefix(file, config.target):
+        raise UserError(f"{file} is named as text in {config.target}, the target. Check the setting and direction=.")
 
 
 def sources_of(config: Config, part: Pairs) -> Part[str]:

@@ -7,6 +7,7 @@ import io
 import lzma
 import sys
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from itertools import chain, zip_longest
@@ -35,15 +36,25 @@ def read_aligned(paths: Sequence[str | Path], encoding: str = "utf-8") -> Iterat
     if sum(str(path) == "-" for path in paths) > 1:
         raise UserError("Only one of the files can be standard input (-). Give the others by name.")
     files = [read_lines(path, encoding) for path in paths]
+    last: tuple[str, ...] = ()
     for number, row in enumerate(zip_longest(*files)):
         if None in row:
-            counts = [number + (line is not None) + sum(1 for _ in rest) for line, rest in zip(row, files, strict=True)]
+            rests = [
+                Counter(not line.strip() for line in chain([own], rest) if line is not None)
+                for own, rest in zip(row, files, strict=True)
+            ]
+            counts = [number + rest.total() for rest in rests]
             other = next(index for index, count in enumerate(counts) if count != counts[0])
+            advice = "Line n of each file must belong to the same sentence."
+            if not any(rest[False] for rest in rests):
+                advice = "The longer one ends with blank lines: remove them, unless they stand for sentences."
+            elif number == 1 and any("\r" in line for line in last):
+                advice = "One ends its lines with CR alone. Save it with LF or CRLF."
             raise UserError(
                 f"The line counts differ: {_name(paths[0])} has {counts[0]} and {_name(paths[other])} has "
-                f"{counts[other]}. Line n of each file must belong to the same sentence."
+                f"{counts[other]}. {advice}"
             )
-        yield row
+        yield (last := row)
 
 
 class RawText:

@@ -62,7 +62,7 @@ def real_sets(store: Store, config: Config) -> list[RealSet]:
 
 
 def _for_translation(store: Store, config: Config, name: str) -> Stored:
-    return _stored(store, *real_text(store.root, name, config.direction, config.data.encoding))
+    return _stored(store, real_text(store.root, name, config.direction, config.data.encoding), config.source)
 
 
 def real_text(root: Path, name: str, direction: str, encoding: str, setting: str = "evaluation.real=") -> RealText:
@@ -99,7 +99,8 @@ def _for_correction(store: Store, config: Config, name: str) -> Stored:
     if name == "jfleg":
         files = [downloads.published(f"jfleg/test.{part}") for part in ("src", "ref0", "ref1", "ref2", "ref3")]
         roles = [NOISY, TOKENS, *(f"{TOKENS}{number}" for number in range(4))]
-        return _stored(store, name, files, roles, lambda: ((detokenise(row[0]), *row) for row in read_aligned(files)))
+        text = RealText(name, files, roles, lambda: ((detokenise(row[0]), *row) for row in read_aligned(files)))
+        return _stored(store, text, "en")
     if name == "cweb":
         files = [downloads.published(f"cweb/CWEB-{half}.test.m2") for half in "GS"]
     elif name == "conll2014":
@@ -116,7 +117,7 @@ def _for_correction(store: Store, config: Config, name: str) -> Stored:
     def build(folder: Path) -> Summary:
         write_lines(folder / GOLD, (line for file in files for line in (*read_lines(file), "")))
         sources = [detokenise(" ".join(sentence.tokens)) for file in files for sentence in read_m2(file)]
-        return _write(folder, name, [NOISY], zip(sources))
+        return _write(folder, name, [NOISY], zip(sources), "en")
 
     return store.get(f"real/{Path(name).name}", {"version": VERSION, "gold": [*map(store.source_md5, files)]}, build)
 
@@ -127,14 +128,13 @@ def _mtnt(file: Path, line: str) -> tuple[str, ...]:
     return tuple(fields[1:])
 
 
-def _stored(
-    store: Store, name: str, files: list[Path], roles: list[str], rows: Rows, encoding: str = "utf-8"
-) -> Stored:
+def _stored(store: Store, text: RealText, lang: str) -> Stored:
+    name, files, roles, rows, encoding = text
     inputs = {"version": VERSION, "files": [*map(store.source_md5, files)], "roles": roles, "encoding": encoding}
-    return store.get(f"real/{name}", inputs, lambda folder: _write(folder, name, roles, rows()))
+    return store.get(f"real/{name}", inputs | {"lang": lang}, lambda folder: _write(folder, name, roles, rows(), lang))
 
 
-def _write(folder: Path, name: str, roles: list[str], rows: Iterable[tuple[str, ...]]) -> Summary:
+def _write(folder: Path, name: str, roles: list[str], rows: Iterable[tuple[str, ...]], lang: str) -> Summary:
     from sturdymt_models.noise.learned.restoring import edit_rate
 
     texts = dict(zip(roles, zip(*(map(normalise, row) for row in rows), strict=True), strict=False))
@@ -142,5 +142,5 @@ def _write(folder: Path, name: str, roles: list[str], rows: Iterable[tuple[str, 
         raise UserError(f"The set {name} has no text. Check evaluation.real.")
     for role, lines in texts.items():
         write_lines(folder / role, lines)
-    rate = {"edit_rate": edit_rate(texts[CLEAN], texts[NOISY], "en")} if CLEAN in texts else {}
+    rate = {"edit_rate": edit_rate(texts[CLEAN], texts[NOISY], lang)} if CLEAN in texts else {}
     return {"lines": len(texts[NOISY])} | rate

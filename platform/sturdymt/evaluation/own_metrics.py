@@ -1,6 +1,7 @@
 """A user's own metrics. Each scores sentences, and a text's score is their mean."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from sturdymt.data.conditions import CLEAN, Condition
 from sturdymt.evaluation.grid import Grid
 from sturdymt.files import digest, written_aside
 from sturdymt.plugins import check_plugin, load_plugin, plugin_hashes
+from sturdymt.redaction import cause
 from sturdymt_models.errors import UserError
 
 # From the clean sources, their translations and the references, if there are any, to a score for each line.
@@ -19,7 +21,9 @@ Metric = Callable[[Sequence[str], Sequence[str], Sequence[str] | None], Iterable
 
 
 def load_metric(root: Path, settings: Mapping[str, Any]) -> Metric:
-    return load_plugin(root, settings["_target_"])(**checked_options(root, settings))
+    make, options = load_plugin(root, settings["_target_"]), checked_options(root, settings)
+    with _failing(settings["_target_"]):
+        return make(**options)
 
 
 def checked_options(root: Path, settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -33,10 +37,19 @@ def checked_options(root: Path, settings: Mapping[str, Any]) -> dict[str, Any]:
 def sentence_scores(
     name: str, metric: Metric, sources: Sequence[str], outputs: Sequence[str], references: Sequence[str] | None
 ) -> NDArray[np.float64]:
-    scores = np.array([*metric(sources, outputs, references)], np.float64)
+    with _failing(name, "" if references else " It was given None for the references."):
+        scores = np.array([*metric(sources, outputs, references)], np.float64)
     if scores.shape != (len(outputs),) or not np.isfinite(scores).all():
         raise UserError(f"The metric {name} must give one finite number for each of the {len(outputs):,} lines.")
     return scores
+
+
+@contextmanager
+def _failing(name: str, note: str = "") -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise UserError(f"The metric {name} failed ({cause(error)}).{note}") from error
 
 
 class OwnScores:

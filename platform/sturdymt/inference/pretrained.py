@@ -1,6 +1,7 @@
 """A Hugging Face model as one of our model folders, which plain transformers still loads."""
 
 import json
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -63,4 +64,5 @@ def converts_pretrained(folder: Path) -> bool:
 
 def shown_name(name: str) -> str:
     """A model that is handed on should not tell where its files lay."""
-    return Path(name).name if name.startswith((".", "/", "~")) else name
+    on_hub = re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?(@.+)?", name) and not Path(name).is_dir()
+    return name if on_hub else Path(name).name

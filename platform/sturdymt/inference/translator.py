@@ -1,5 +1,6 @@
 """Raw text in, raw text out."""
 
+import errno
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -30,6 +31,8 @@ def loading(name: object) -> Iterator[None]:
     try:
         yield
     except (OSError, RuntimeError, ValueError, SafetensorError) as error:
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES):
+            raise  # the model is not at fault
         cause = " ".join(str(error).split())[:400]
         raise UserError(f"The model in {name} does not load: {cause}. Copy its whole folder again.") from error
 

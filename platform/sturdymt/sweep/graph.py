@@ -71,6 +71,8 @@ def graph(workspace: Workspace, sweep: Sweep) -> list[Node]:
     if count > 1:
         needed = any(own.name == name for own in generators([*nodes.values()]))
         fix = "Repeat its settings with generator. before them" if needed else "Give each preset a `name` of its own"
+        if len({node.config.finetune.cost for node in nodes.values() if node.name == name}) > 1:
+            fix = "Give finetune.cost one value"
         raise UserError(f"{count} different models would be called {name}. {fix}.")
     return list(nodes.values())
 

@@ -32,16 +32,12 @@ def runs_of(client: "MlflowClient", identity: str) -> "Sequence[Run]":
 
 
 def history(workspace: Workspace, model: str) -> History | None:
-    """What MLflow knows of a trial's model folder, or of a URI."""
+    """What MLflow knows of a trial's model folder, or of a run's URI."""
     trial = Path(model).resolve().parent
-    if not model.startswith(("runs:/", "models:/")) and not (trial / RECORD).is_file():
+    if not model.startswith("runs:/") and not (trial / RECORD).is_file():
         return None
     with connected(tracking_uri(workspace)) as client:
-        if model.startswith("models:/"):
-            name, _, number = model.removeprefix("models:/").partition("/")
-            by_alias = client.get_model_version_by_alias(*name.split("@")) if "@" in name else None
-            runs = [client.get_run(str((by_alias or client.get_model_version(name, number)).run_id))]
-        elif model.startswith("runs:/"):
+        if model.startswith("runs:/"):
             runs = [client.get_run(model.split("/")[1])]
         elif not (runs := [*runs_of(client, read_identity(trial))]):
             return None
