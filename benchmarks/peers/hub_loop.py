@@ -1,12 +1,13 @@
 """A Hugging Face T5 model on several files, as a user would write it: with `generate`, or with CTranslate2.
 
-Usage: hub_loop.py generate|ctranslate2 JOB.json
+Usage: hub_loop.py sdpa|eager|ctranslate2 JOB.json, where the first two are `generate` with that attention
 """
 
 import json
 import os
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +16,11 @@ import transformers
 Translate = Callable[[list[str]], list[str]]
 
 
-def generate(job: dict[str, Any], tokenizer: Any) -> Translate:
+def generate(job: dict[str, Any], tokenizer: Any, attention: str) -> Translate:
     import torch
 
     dtype = torch.bfloat16 if job["precision"] == "bf16" else torch.float32
-    model = transformers.AutoModelForSeq2SeqLM.from_pretrained(job["model"], dtype=dtype).eval()
+    model = transformers.AutoModelForSeq2SeqLM.from_pretrained(job["model"], dtype=dtype, attn_implementation=attention)
 
     def translate(lines: list[str]) -> list[str]:
         order, found = sorted(lines, key=len), dict[str, str]()
@@ -57,7 +58,7 @@ def main(way: str, job_file: str) -> None:
 
     job = json.loads(Path(job_file).read_text())
     references, *texts = (Path(file).read_text(encoding="utf-8").split("\n")[:-1] for file in job["files"])
-    translate = {"generate": generate, "ctranslate2": ctranslate2}[way]
+    translate = ctranslate2 if way == "ctranslate2" else partial(generate, attention=way)
     # All the texts at once, which fills batches best.
     outputs = translate(job, transformers.AutoTokenizer.from_pretrained(job["model"]))(
         [job["prefix"] + line for text in texts for line in text]

@@ -49,6 +49,7 @@ def _race(model: Path, converted: Path, lines: int, rounds: int) -> Figures:
         done = peer("hub", "hub_loop.py", workspace(), way, job)
         return done.figures(work) | {"bleu": json.loads(done.stdout)[0][0]}
 
-    sides: dict[str, Side] = {OURS: ours} | {way: partial(theirs, way) for way in ("generate", "ctranslate2")}
+    sides: dict[str, Side] = {OURS: ours} | {way: partial(theirs, way) for way in ("sdpa", "eager", "ctranslate2")}
     runs = alternate(sides, rounds)
-    return ratios(runs, "generate") | {"against_ctranslate2": ratios(runs, "ctranslate2")["ratio"]}
+    direct = {OURS: runs[OURS], "ctranslate2": runs.pop("ctranslate2")}
+    return ratios(runs) | {"against_ctranslate2": ratios(direct)}

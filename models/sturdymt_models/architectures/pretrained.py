@@ -29,8 +29,10 @@ def load_pretrained(folder: Path, trusted: bool = False, dropout: float | None =
     for name in config.to_dict() if dropout is not None else ():
         if "dropout" in name or "layerdrop" in name:  # a layer that one rank skips would stall the others
             setattr(config, name, dropout if name in ("dropout", "dropout_rate") else 0.0)
-    auto = transformers().AutoModelForSeq2SeqLM
-    return auto.from_pretrained(folder, config=config, use_safetensors=True, dtype=torch.float32, **safe)
+    attention = None if torch.cuda.is_available() else "eager"  # fused attention halves a CPU's speed in bf16
+    return transformers().AutoModelForSeq2SeqLM.from_pretrained(
+        folder, config=config, use_safetensors=True, dtype=torch.float32, attn_implementation=attention, **safe
+    )
 
 
 class Pretrained(Network):
