@@ -1,10 +1,13 @@
 """A user's own noise kind and metric, from their workspace."""
 
+from dataclasses import replace
+
 import pytest
 
 from sturdymt import api
 from sturdymt.config.noise import is_column
 from sturdymt.report.spreadsheet import COLUMNS
+from sturdymt.sweep.graph import keyed_trial
 from sturdymt_models.errors import UserError
 
 OWN = """
@@ -49,6 +52,22 @@ def test_editing_a_kind_makes_its_text_and_its_models_anew(workspace, own_corpus
         keys.append([trial.key for trial in trials])
     assert keys[0][0] == keys[1][0] and keys[0][1] != keys[1][1]
     assert sorted(stored.path.name.split("-")[0] for stored in made) == ["dev", "test", "train"]
+
+
+def test_a_metric_s_scores_have_one_name_wherever_the_plan_goes(workspace, own_corpus, planned, tmp_path_factory):
+    """A cluster's driver has our packages beside the user's modules, and its workers have neither in their root."""
+    (trial,), _ = planned(*own_corpus, "method=baseline")
+    evaluation = trial.config.evaluation.model_copy(update={"metrics": {"own": {"_target_": "own_metric.Length"}}})
+    config = trial.config.model_copy(update={"evaluation": evaluation})
+
+    def name(helper, *more):
+        root = tmp_path_factory.mktemp("root")
+        (root / "own_metric.py").write_text(f"import own_helper\n{OWN}")
+        for file in ("own_helper.py", *more):
+            (root / file).write_text(helper)
+        return replace(keyed_trial(root, config, trial.data, None, {}), root=root / "elsewhere").own.name("own")
+
+    assert name("x = 1") == name("x = 1", "sturdymt.py") != name("x = 2")
 
 
 def test_no_metric_can_take_the_name_of_a_column():

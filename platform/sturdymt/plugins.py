@@ -50,6 +50,8 @@ def plugin_files(root: Path, target: str) -> dict[str, Path]:
     waiting = list(files.items())
     while waiting:
         for imported in _imports(*waiting.pop()):
+            if imported.partition(".")[0] in ("sturdymt", "sturdymt_models"):  # a job's folder holds copies of them
+                continue
             new = [(name, file) for name, file in _files(imported, [str(root)]) if name not in files]
             files.update(new)
             waiting += new

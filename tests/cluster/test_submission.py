@@ -18,6 +18,7 @@ from sturdymt.inference.card import read_training
 pytestmark = pytest.mark.cluster
 
 PLUGIN = """
+from helper import SEVEN
 from sturdymt.api import NoiseKind
 from sturdymt_models.objectives.dcd import DualChannel
 
@@ -30,7 +31,7 @@ class Echo(NoiseKind):
 
 class Seven:
     def __call__(self, sources, translations, references):
-        return [7.0] * len(translations)
+        return [SEVEN] * len(translations)
 """
 
 
@@ -62,16 +63,14 @@ def statuses(servers, laptop):
 
 def test_a_submitted_trial_spans_both_nodes_and_everything_arrives(cluster, servers, laptop, run, wait_for):
     Path("mine.py").write_text(PLUGIN)
+    Path("helper.py").write_text("SEVEN = 7.0\n")
     Path("conf/method").mkdir(parents=True)
     Path("conf/method/mine.yaml").write_text("name: mine\n_target_: mine.Mine\nalpha: 0.9\nbeta: 0.1\n")
+    with Path("sweeps/methods.yaml").open("a") as file:
+        file.write("settings:\n  evaluation.metrics: {seven: {_target_: mine.Seven}}\n")
     run(".", "git", "add", ".")
     run(".", "git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid", "commit", "-m", "Start")
-    own = [
-        "method=mine",
-        "noise._target_=mine.Echo",
-        "noise.fresh=true",
-        "evaluation.metrics.seven._target_=mine.Seven",
-    ]
+    own = ["method=mine", "noise._target_=mine.Echo", "noise.fresh=true"]
     command = [*laptop.sweep, *own, "cluster=2-cpu-nodes", "cluster.zero=2"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as first:
         wait_for(lambda: all(cluster.ranks()), first, pause=0.5)

@@ -34,6 +34,12 @@ def checked_options(root: Path, settings: Mapping[str, Any]) -> dict[str, Any]:
     return options
 
 
+def metric_keys(root: Path, config: Config) -> dict[str, str]:
+    """Of each one's options and source. A plan carries them, since a cluster's workers have no workspace."""
+    metrics = config.evaluation.metrics.items()
+    return {name: digest([own, plugin_hashes(root, str(own["_target_"]))]) for name, own in metrics}
+
+
 def sentence_scores(
     name: str, metric: Metric, sources: Sequence[str], outputs: Sequence[str], references: Sequence[str] | None
 ) -> NDArray[np.float64]:
@@ -55,14 +61,12 @@ def _failing(name: str, note: str = "") -> Iterator[None]:
 class OwnScores:
     """They come from the stored translations, so a new or edited metric translates nothing again."""
 
-    def __init__(self, root: Path, config: Config, grid: Grid, folder: Path) -> None:
-        self._root, self._grid, self._folder = root, grid, folder
+    def __init__(self, root: Path, config: Config, grid: Grid, folder: Path, keys: Mapping[str, str]) -> None:
+        self._root, self._grid, self._folder, self._keys = root, grid, folder, keys
         self.metrics = {} if config.learns_noise else config.evaluation.metrics
 
     def name(self, metric: str) -> str:
-        settings = self.metrics[metric]
-        texts = [*map(self._grid.name, self._grid.conditions)]
-        return f"metric-{digest([settings, plugin_hashes(self._root, str(settings['_target_'])), texts])}"
+        return f"metric-{digest([self._keys[metric], *map(self._grid.name, self._grid.conditions)])}"
 
     def missing(self) -> list[str]:
         return [metric for metric in self.metrics if not self._file(metric).exists()]

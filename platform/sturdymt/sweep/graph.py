@@ -14,6 +14,7 @@ from sturdymt.data.noisers import own_noise_model
 from sturdymt.data.sources import check_languages
 from sturdymt.data.stages import ModelData, model_data
 from sturdymt.data.store import NotMade, Store
+from sturdymt.evaluation.own_metrics import metric_keys
 from sturdymt.files import digest
 from sturdymt.sweep.keys import data_settings, training_settings
 from sturdymt.trial.folder import Trial, trial_name
@@ -129,7 +130,7 @@ def _trial(store: Store, node: Node, made: dict[Node, Trial], scored: bool = Tru
 
 def keyed_trial(root: Path, config: Config, data: ModelData, baseline: Trial | None, chosen: Settings) -> Trial:
     key = digest([training_settings(root, config), data.training_inputs(config), baseline and baseline.key])
-    return Trial(key, root, root, config, data, baseline, chosen)
+    return Trial(key, root, root, config, data, baseline, chosen, metric_keys=metric_keys(root, config))
 
 
 def agreed(first: Settings, second: Settings) -> Settings:

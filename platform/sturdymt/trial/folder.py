@@ -27,6 +27,7 @@ class Trial:
     baseline: "Trial | None"
     chosen: Settings = field(default_factory=dict)  # the swept settings that tell it from the others
     trained_first: bool = False  # a noise model that others' data came from, in a plan before this one
+    metric_keys: dict[str, str] = field(default_factory=dict)
 
     @property
     def path(self) -> Path:
@@ -54,7 +55,7 @@ class Trial:
 
     @property
     def own(self) -> OwnScores:
-        return OwnScores(self.root, self.config, self.grid, self.folder)
+        return OwnScores(self.root, self.config, self.grid, self.folder, self.metric_keys)
 
     @property
     def generation(self) -> Generation:
