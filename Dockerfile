@@ -38,6 +38,7 @@ RUN useradd --uid 1000 --user-group --create-home sturdy \
 
 # Ray and MLflow start without importing sturdymt, so they need the settings of its environment.py from here.
 ENV DVC_NO_ANALYTICS=1 \
+    HF_HUB_DISABLE_TELEMETRY=1 \
     MLFLOW_DISABLE_TELEMETRY=true \
     MLFLOW_MODEL_CATALOG_URI="" \
     RAY_USAGE_STATS_ENABLED=0 \

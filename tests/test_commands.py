@@ -166,6 +166,30 @@ def test_ctrl_c_stops_every_process_and_keeps_every_finished_model(workspace, ow
     assert sorted(m.step for m in client.get_metric_history(ft.info.run_id, "train/loss")) == list(range(1, 201))
 
 
+LITTER = """
+import threading, time
+from sturdymt.sweep.connection import local_ray
+
+def litter(refs):
+    while refs:
+        cycle = [refs.pop()]
+        cycle.append(cycle)
+        cycle = [[] for _ in range(1000)]
+        time.sleep(0.0001)
+
+with local_ray():
+    import ray
+    thread = threading.Thread(target=litter, args=([ray.put(0) for _ in range(500)],))
+    thread.start()
+thread.join()
+"""
+
+
+def test_garbage_that_another_thread_collects_does_not_end_a_sweep(tmp_path, run):
+    """Tracking has such a thread. Ray would exit with 1 before the report is written."""
+    assert run(tmp_path, sys.executable, "-c", LITTER, check=False).returncode == 0
+
+
 @pytest.mark.parametrize("origin", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
 def test_an_installed_package_runs_the_main_job(tmp_path, run, origin):
     source = tmp_path / "source"

@@ -116,7 +116,7 @@ def sweep_display(workspace: Workspace) -> Iterator[SweepDisplay]:
             raise
         finally:
             _redirect(stdout, stderr)
-            console.file = sys.stderr
+            console.file = None  # type: ignore[assignment]  # whatever sys.stderr is at the time
             os.close(stdout)
             _keep(log)
 

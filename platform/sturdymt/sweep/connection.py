@@ -1,5 +1,6 @@
 """The Ray that a sweep runs on: the cluster whose job this is, or one of its own."""
 
+import gc
 import logging
 import os
 import secrets
@@ -21,13 +22,11 @@ _WORKERS = {"MALLOC_ARENA_MAX": "1"}  # Ray trains in a thread, whose own arena 
 
 @contextmanager
 def job_ray() -> Iterator[None]:
-    import ray
-
     _init(runtime_env={"env_vars": _WORKERS})
     try:
         yield
     finally:
-        ray.shutdown()
+        _shut_down()
 
 
 @contextmanager
@@ -46,7 +45,7 @@ def local_ray() -> Iterator[None]:
             RAY_AUTH_TOKEN=secrets.token_hex(32),
             PYTHONUSERBASE=site.getuserbase(),
         )
-        import ray
+        import ray  # noqa: F401  (with the user's own HOME)
 
         # Ray asks three clouds' metadata services where it is, with usage reports off too, unless its home has this.
         Path(scratch, "ray_bootstrap_config.yaml").write_text("{}\n")
@@ -69,7 +68,7 @@ def local_ray() -> Iterator[None]:
             # A worker that is busy in a kernel outlives Ray's own shutdown.
             started = [child for child in psutil.Process().children(recursive=True) if child not in others]
             try:
-                ray.shutdown()
+                _shut_down()
             finally:
                 for process in started:
                     with suppress(psutil.NoSuchProcess):
@@ -83,3 +82,14 @@ def _init(**options: Any) -> None:
     ours = signal.getsignal(signal.SIGTERM)
     ray.init(logging_level=logging.WARNING, **options)
     signal.signal(signal.SIGTERM, ours)
+
+
+def _shut_down() -> None:
+    """Ray ends the process if another thread collects one of its objects while it shuts down."""
+    import ray
+
+    gc.disable()
+    try:
+        ray.shutdown()
+    finally:
+        gc.enable()
